@@ -1,0 +1,32 @@
+PYTHON ?= python3
+BIN := .venv/bin
+READY := .venv/.ready
+
+.PHONY: demo test lint corpus drills bench docs lock
+
+demo: $(READY)
+	$(BIN)/pinwatch demo
+
+test: lint corpus
+	$(BIN)/pytest -q -n 3 --dist loadfile
+
+lint: $(READY)
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+corpus: $(READY)
+	$(BIN)/pinwatch replay histories --app pinwatch_renewal.app:app
+
+drills: $(READY)
+	$(BIN)/python -m tests.drills
+
+bench: $(READY)
+	$(BIN)/python -m bench
+
+$(READY): pyproject.toml requirements.lock
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -r requirements.lock
+	$(BIN)/pip install --quiet --disable-pip-version-check --no-deps -e .
+	touch $@

@@ -1,0 +1,1 @@
+"""The pinwatch command and its demo."""

@@ -1,0 +1,3 @@
+from pinwatch.cli.main import main
+
+main()

@@ -1,0 +1,1 @@
+"""Wiring only. Modules here import the product inside their commands, so that --help is instant."""

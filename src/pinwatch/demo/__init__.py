@@ -1,0 +1,1 @@
+"""Private local servers, and the story that `pinwatch demo` tells on them."""

@@ -1,0 +1,108 @@
+"""Child processes that are waited for by condition and always stopped."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import inspect
+import os
+import random
+import signal
+import socket
+import subprocess
+import time
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from pathlib import Path
+from typing import Self, TypeVar
+
+from pinwatch_worker.errors import PinwatchError
+
+T = TypeVar("T")
+
+
+def free_port() -> int:
+    """A port below the range that the system hands out, so that no outgoing connection takes it first."""
+    while True:
+        port = random.SystemRandom().randrange(12000, 32000)
+        with socket.socket() as probe, contextlib.suppress(OSError):
+            probe.bind(("127.0.0.1", port))
+            return port
+
+
+async def eventually(
+    condition: Callable[[], Awaitable[T | None] | T | None], what: str, *, seconds: float = 60
+) -> T:
+    """The first true result of `condition`, which may be async."""
+    deadline = time.monotonic() + seconds
+    while True:
+        result = condition()
+        if inspect.isawaitable(result):
+            result = await result
+        if result:
+            return result
+        if time.monotonic() > deadline:
+            raise PinwatchError(f"gave up after {seconds:g} s waiting for {what}")
+        await asyncio.sleep(0.1)
+
+
+class Process:
+    """A child in a process group of its own, with its output in a file."""
+
+    def __init__(
+        self,
+        command: Sequence[str | Path],
+        log: Path,
+        *,
+        env: Mapping[str, str] | None = None,
+        cwd: Path | None = None,
+    ) -> None:
+        self.log = log
+        with log.open("ab") as output:
+            self.popen = subprocess.Popen(
+                command,
+                env=isolated_environment(env),
+                cwd=cwd,
+                stdin=subprocess.DEVNULL,
+                stdout=output,
+                stderr=subprocess.STDOUT,
+                start_new_session=True,
+            )
+
+    @property
+    def output(self) -> str:
+        return self.log.read_text(errors="replace")
+
+    def signal(self, number: signal.Signals) -> None:
+        if self.popen.returncode is None:
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.popen.pid, number)
+
+    def kill(self) -> None:
+        self.signal(signal.SIGKILL)
+        self.popen.wait()
+
+    async def wait_for(
+        self, condition: Callable[[], Awaitable[T | None] | T | None], what: str, *, seconds: float = 60
+    ) -> T:
+        """Like `eventually`, but gives up at once, with the log, if the process has ended."""
+
+        def while_running() -> Awaitable[T | None] | T | None:
+            if self.popen.poll() is not None:
+                raise PinwatchError(
+                    f"exit code {self.popen.returncode} before {what}:\n{self.output[-3000:]}"
+                )
+            return condition()
+
+        return await eventually(while_running, what, seconds=seconds)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.kill()
+
+
+def isolated_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
+    """The user's own Temporal settings and credentials must never reach a private local server's clients."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+    return {**inherited, "TEMPORAL_CONFIG_FILE": os.devnull, **(extra or {})}

@@ -1,0 +1,1 @@
+"""What the operator and the release tools share: findings, reports, manifests and Temporal access."""

@@ -1,0 +1,53 @@
+"""Findings, and what could not be told. Check ids and JSON field names are stable API."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from enum import StrEnum
+from typing import Any
+
+
+class Severity(StrEnum):
+    """What a person must do: act now, queue it, or just know."""
+
+    CRITICAL = "critical"
+    WARNING = "warning"
+    INFO = "info"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    check: str
+    severity: Severity
+    message: str
+    remedy: str
+    commands: tuple[str, ...] = ()
+    cause: str | None = None
+    namespace: str | None = None
+    deployment: str | None = None
+    build_id: str | None = None
+    subject: str | None = None  # Tells apart two findings of one check on one build: a queue, a schedule.
+    runs: int | None = None
+    examples: tuple[str, ...] = ()
+    file: str | None = None
+    line: int | None = None
+
+    def to_json(self) -> dict[str, Any]:
+        return {name: value for name, value in asdict(self).items() if value is not None and value != ()}
+
+
+@dataclass(frozen=True)
+class Unknown:
+    """Something that could not be read. It is a result of its own, and never counts as fine."""
+
+    subject: str
+    cause: str
+
+
+def needs_action(findings: Iterable[Finding]) -> bool:
+    return any(finding.severity is not Severity.INFO for finding in findings)
+
+
+def exit_code(*, failed: bool, unknown: Sequence[Unknown]) -> int:
+    return 1 if failed else 2 if unknown else 0

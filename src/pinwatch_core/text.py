@@ -1,0 +1,55 @@
+"""Keep other people's text (workflow ids, build ids, failure messages) as text wherever it is shown."""
+
+from __future__ import annotations
+
+import re
+import shlex
+from datetime import timedelta
+
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~#@$!]")
+
+
+def printable(text: str) -> str:
+    """One line, with control characters spelled out, so that it cannot drive a terminal or forge a line."""
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def markdown(text: str) -> str:
+    """For a paragraph or a table cell."""
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text))
+
+
+def markdown_block(lines: list[str]) -> str:
+    """A fenced block that its content cannot close."""
+    body = "\n".join(map(printable, lines))
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", body))])
+    return f"{fence}\n{body}\n{fence}"
+
+
+def shell(*words: str) -> str:
+    """A command to paste into bash or zsh, on one line."""
+    return " ".join(shlex.quote(word) if word.isprintable() else _ansi_c_quoted(word) for word in words)
+
+
+def _ansi_c_quoted(word: str) -> str:
+    plain = range(0x20, 0x7F)
+    return (
+        "$'"
+        + "".join(chr(b) if b in plain and b not in b"'\\" else f"\\x{b:02x}" for b in word.encode())
+        + "'"
+    )
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def span(duration: timedelta) -> str:
+    """A duration in its largest sensible unit."""
+    seconds = max(0, int(duration.total_seconds()))
+    for unit, size in (("d", 86400), ("h", 3600), ("min", 60)):
+        if seconds >= 2 * size:
+            return f"{seconds // size} {unit}"
+    return f"{seconds} s"

@@ -1,0 +1,28 @@
+"""Real servers, started once per test process and only when a test asks for one."""
+
+import pytest
+from hypothesis import settings
+
+from pinwatch.demo.temporal import TemporalServer
+from tests.support.cluster import Cluster
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session")
+async def temporal(tmp_path_factory):
+    async with TemporalServer(tmp_path_factory.mktemp("temporal")) as server:
+        yield server
+
+
+@pytest.fixture
+async def client(temporal):
+    """A client in a Temporal namespace of the test's own."""
+    return await temporal.new_namespace()
+
+
+@pytest.fixture(scope="session")
+async def cluster(tmp_path_factory):
+    async with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running

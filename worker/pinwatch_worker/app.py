@@ -1,0 +1,136 @@
+"""One declaration of an application, shared by the worker, the gate, the proof and replay."""
+
+from __future__ import annotations
+
+import importlib
+import os
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractAsyncContextManager, nullcontext
+from dataclasses import dataclass, field
+from types import ModuleType
+from typing import Any
+
+from temporalio import workflow
+from temporalio.client import Client
+from temporalio.converter import DataConverter
+from temporalio.worker import Interceptor, WorkflowRunner
+from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
+
+from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.schedules import DeclaredSchedule
+
+# Set by the library or by a field of WorkerApp. Passing one of them another way could switch versioning
+# off, or make the worker differ from what replay checked.
+_RESERVED_OPTIONS = frozenset(
+    {
+        "activities",
+        "build_id",
+        "deployment_config",
+        "graceful_shutdown_timeout",
+        "interceptors",
+        "plugins",
+        "task_queue",
+        "use_worker_versioning",
+        "workflow_failure_exception_types",
+        "workflow_runner",
+        "workflows",
+    }
+)
+
+
+@dataclass(frozen=True)
+class Queue:
+    """A task queue and what it serves. `worker_options` go to the SDK's `Worker`."""
+
+    name: str
+    workflows: Sequence[type] = ()
+    activities: Sequence[Callable[..., Any]] = ()
+    worker_options: Mapping[str, Any] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class WorkerApp:
+    """An application. Declaring one must do no I/O, because replay imports it too; use `lifespan`."""
+
+    task_queue: str
+    workflows: Sequence[type] = ()
+    activities: Sequence[Callable[..., Any]] = ()
+    worker_options: Mapping[str, Any] = field(default_factory=dict)
+    extra_queues: Sequence[Queue] = ()
+    data_converter: DataConverter = DataConverter.default
+    interceptors: Sequence[Interceptor] = ()
+    workflow_runner: WorkflowRunner = field(default_factory=SandboxedWorkflowRunner)
+    workflow_failure_exception_types: Sequence[type[BaseException]] = ()
+    schedules: Sequence[DeclaredSchedule] = ()
+    # Plain or async functions. One that raises or returns False fails the rollout gate.
+    gate_checks: Sequence[Callable[[], Any]] = ()
+    # Entered before polling starts and left after the last activity has ended.
+    lifespan: Callable[[Client], AbstractAsyncContextManager[Any]] = nullcontext
+
+    def __post_init__(self) -> None:
+        names = [queue.name for queue in self.queues]
+        if len(set(names)) < len(names):
+            raise PinwatchError(f"a task queue is declared twice: {', '.join(names)}")
+        for queue in self.queues:
+            if not (queue.workflows or queue.activities):
+                raise PinwatchError(f"task queue {queue.name!r} has no workflows and no activities")
+            if reserved := sorted(_RESERVED_OPTIONS & queue.worker_options.keys()):
+                raise PinwatchError(f"worker_options may not set {', '.join(reserved)}")
+        _refuse_fatal_nondeterminism(
+            "workflow_failure_exception_types", self.workflow_failure_exception_types
+        )
+        for workflow_class in self.all_workflows:
+            definition = workflow_definition(workflow_class)
+            _refuse_fatal_nondeterminism(
+                f"failure_exception_types of {workflow_class.__name__}", definition.failure_exception_types
+            )
+
+    @property
+    def queues(self) -> tuple[Queue, ...]:
+        main = Queue(self.task_queue, self.workflows, self.activities, self.worker_options)
+        return (main, *self.extra_queues)
+
+    @property
+    def all_workflows(self) -> tuple[type, ...]:
+        return tuple(dict.fromkeys(cls for queue in self.queues for cls in queue.workflows))
+
+
+def workflow_definition(workflow_class: type) -> Any:
+    """What `@workflow.defn` recorded on a class. The SDK has no public reader for it."""
+    definition = vars(workflow_class).get("__temporal_workflow_definition")
+    if definition is None:
+        raise PinwatchError(f"{workflow_class.__name__} is not decorated with @workflow.defn")
+    return definition
+
+
+def _refuse_fatal_nondeterminism(setting: str, types: Sequence[type[BaseException]]) -> None:
+    for listed in types:
+        if issubclass(workflow.NondeterminismError, listed):
+            raise PinwatchError(
+                f"{setting} lists {listed.__name__}, which covers non-determinism: a run that meets "
+                "incompatible code would fail for good instead of waiting for a fix. List narrower types."
+            )
+
+
+def import_user_module(name: str) -> ModuleType:
+    """Import a user's module from the current folder or PYTHONPATH."""
+    if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
+        sys.path.insert(0, here)
+    try:
+        return importlib.import_module(name)
+    except PinwatchError:
+        raise
+    except Exception as error:
+        raise PinwatchError(f"cannot import {name}: {type(error).__name__}: {error}") from error
+
+
+def load_app(reference: str) -> WorkerApp:
+    """Resolve `MODULE:ATTR` to its WorkerApp."""
+    module_name, _, attribute = reference.partition(":")
+    if not (module_name and attribute):
+        raise PinwatchError(f"{reference!r} is not of the form MODULE:ATTR, such as shop.app:app")
+    app = getattr(import_user_module(module_name), attribute, None)
+    if not isinstance(app, WorkerApp):
+        raise PinwatchError(f"{module_name} has no WorkerApp named {attribute}")
+    return app

@@ -1,0 +1,105 @@
+"""The life of a worker process: connect, poll, become ready, drain."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import os
+import signal
+from collections.abc import Sequence
+from dataclasses import dataclass
+from datetime import timedelta
+
+from temporalio.client import Client
+from temporalio.common import WorkerDeploymentVersion
+from temporalio.worker import Worker
+
+from pinwatch_worker.app import WorkerApp, load_app
+from pinwatch_worker.connection import connect
+from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.health import Probes, wait_until_registered
+from pinwatch_worker.identity import version_from
+from pinwatch_worker.runtime import worker_runtime
+from pinwatch_worker.schedules import keep_schedules
+from pinwatch_worker.workers import build_workers
+
+logger = logging.getLogger("pinwatch_worker")
+
+# After the drain, activities are cancelled. One that ignores this must not hold the process for ever.
+_CANCEL_GRACE_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Settings:
+    unversioned: bool
+    host: str
+    health_port: int | None
+    metrics_port: int | None
+    drain: timedelta
+    schedule_interval: timedelta
+
+
+async def run(reference: str, settings: Settings) -> int:
+    """Serve the app at MODULE:ATTR until SIGTERM or SIGINT (0), or until one of its workers dies (1)."""
+    version = version_from(os.environ, unversioned=settings.unversioned)
+    app = load_app(reference)
+    probes = Probes()
+    try:
+        if settings.health_port:
+            await asyncio.start_server(probes.answer, settings.host, settings.health_port)
+        runtime = worker_runtime(
+            f"{settings.host}:{settings.metrics_port}" if settings.metrics_port else None
+        )
+    except (OSError, ValueError, RuntimeError) as error:
+        raise PinwatchError(f"cannot serve probes and metrics on {settings.host}: {error}") from error
+    client = await connect(data_converter=app.data_converter, runtime=runtime)
+
+    async with app.lifespan(client):
+        workers = build_workers(app, client, version, drain=settings.drain, reference=reference)
+        if version:
+            logger.info("versioning ON, build %s, deployment %s", version.build_id, version.deployment_name)
+        else:
+            logger.warning("versioning OFF: runs will not be pinned, and schedules are not written")
+        polling = [asyncio.create_task(worker.run(), name=worker.task_queue) for worker in workers]
+        upkeep = asyncio.create_task(_become_ready(client, app, version, probes, settings))
+        await asyncio.wait([*polling, _stop_requested()], return_when=asyncio.FIRST_COMPLETED)
+
+        probes.ready = False
+        upkeep.cancel()
+        died = [task for task in polling if task.done()]
+        for task in died:
+            logger.error("the worker on %s died; exiting", task.get_name(), exc_info=task.exception())
+        await _drain([w for w, task in zip(workers, polling, strict=True) if not task.done()], settings.drain)
+        return 1 if died else 0
+
+
+async def _become_ready(
+    client: Client,
+    app: WorkerApp,
+    version: WorkerDeploymentVersion | None,
+    probes: Probes,
+    settings: Settings,
+) -> None:
+    if version:
+        await wait_until_registered(client, app, version)
+    probes.ready = True
+    logger.info("ready on %s", ", ".join(queue.name for queue in app.queues))
+    if version and app.schedules:
+        await keep_schedules(client, app.schedules, version, settings.schedule_interval)
+
+
+def _stop_requested() -> asyncio.Task[bool]:
+    stop = asyncio.Event()
+    for number in (signal.SIGTERM, signal.SIGINT):
+        asyncio.get_running_loop().add_signal_handler(number, stop.set)
+    return asyncio.create_task(stop.wait())
+
+
+async def _drain(workers: Sequence[Worker], drain: timedelta) -> None:
+    logger.info("polling stopped; activities have %g s to finish", drain.total_seconds())
+    with contextlib.suppress(TimeoutError):
+        async with asyncio.timeout(drain.total_seconds() + _CANCEL_GRACE_SECONDS):
+            await asyncio.gather(*(worker.shutdown() for worker in workers))
+            return
+    logger.warning("activities ignored cancellation and are abandoned; Temporal will retry them")
