@@ -25,9 +25,11 @@ def build_workers(
     reference: str | None = None,
 ) -> list[Worker]:
     """`reference` is the app's MODULE:ATTR, where it has one."""
-    deployment = version and WorkerDeploymentConfig(
-        version=version, use_worker_versioning=True, default_versioning_behavior=VersioningBehavior.PINNED
-    )
+    deployment = None
+    if version:
+        deployment = WorkerDeploymentConfig(
+            version=version, use_worker_versioning=True, default_versioning_behavior=VersioningBehavior.PINNED
+        )
     workers = []
     for queue in app.queues:
         workflows, activities = list(queue.workflows), list(queue.activities)

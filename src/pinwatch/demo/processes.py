@@ -11,13 +11,11 @@ import signal
 import socket
 import subprocess
 import time
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Self, TypeVar
+from typing import Any, Self
 
 from pinwatch_worker.errors import PinwatchError
-
-T = TypeVar("T")
 
 
 def free_port() -> int:
@@ -29,9 +27,7 @@ def free_port() -> int:
             return port
 
 
-async def eventually(
-    condition: Callable[[], Awaitable[T | None] | T | None], what: str, *, seconds: float = 60
-) -> T:
+async def eventually(condition: Callable[[], object], what: str, *, seconds: float = 60) -> Any:
     """The first true result of `condition`, which may be async."""
     deadline = time.monotonic() + seconds
     while True:
@@ -81,12 +77,10 @@ class Process:
         self.signal(signal.SIGKILL)
         self.popen.wait()
 
-    async def wait_for(
-        self, condition: Callable[[], Awaitable[T | None] | T | None], what: str, *, seconds: float = 60
-    ) -> T:
+    async def wait_for(self, condition: Callable[[], object], what: str, *, seconds: float = 60) -> Any:
         """Like `eventually`, but gives up at once, with the log, if the process has ended."""
 
-        def while_running() -> Awaitable[T | None] | T | None:
+        def while_running() -> object:
             if self.popen.poll() is not None:
                 raise PinwatchError(
                     f"exit code {self.popen.returncode} before {what}:\n{self.output[-3000:]}"
