@@ -1,0 +1,3 @@
+from pinwatch_renewal.cli import main
+
+main(prog_name="renewal")

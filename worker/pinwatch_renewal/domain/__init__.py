@@ -1,0 +1,1 @@
+"""The rules of a renewal, as data and pure functions."""

@@ -1,0 +1,215 @@
+"""Every way into a cycle. No other module starts, signals or updates one.
+
+An entry point gates and makes one call to Temporal, in the namespace that the cycle's stamp names. All
+else is the workflow's, so there is no start that can half-happen.
+"""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections.abc import AsyncIterator
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any
+
+from temporalio.client import (
+    Client,
+    WithStartWorkflowOperation,
+    WorkflowExecutionStatus,
+    WorkflowHandle,
+    WorkflowUpdateFailedError,
+    WorkflowUpdateRPCTimeoutOrCancelledError,
+)
+from temporalio.common import WorkflowIDConflictPolicy, WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError, RPCStatusCode
+
+from pinwatch_renewal import search_attributes
+from pinwatch_renewal.domain.gates import Disposition, Force, Reason, Verdict
+from pinwatch_renewal.domain.lease import Address, Lease
+from pinwatch_renewal.domain.messages import Decision, Prepared, Retry, Supersede, Terms
+from pinwatch_renewal.domain.saga import WAITING_FOR_RETRY, Phase, Saga
+from pinwatch_renewal.domain.timing import RUN_TIMEOUT
+from pinwatch_renewal.ports import NotFound, Pms, Refused, Store, Unavailable
+from pinwatch_renewal.settings import Settings
+from pinwatch_renewal.spine import Spine
+from pinwatch_renewal.workflows.cycle import LeaseRenewal, Start
+from pinwatch_worker.routing import Router
+
+# Retiring a namespace waits for longer than this, to be sure that no call is still on its way there.
+CALL_SECONDS = 20
+_UNFORCED = Force()
+
+
+@dataclass(frozen=True)
+class Answer:
+    lease: str
+    cycle: str
+    workflow_id: str
+    disposition: Disposition
+    reasons: tuple[Reason, ...]
+    forced: tuple[Reason, ...]
+
+    @classmethod
+    def of(cls, address: Address, verdict: Verdict) -> Answer:
+        return cls(address.lease, address.cycle, address.workflow_id, **vars(verdict))
+
+
+@dataclass(frozen=True)
+class Intake:
+    settings: Settings
+    spine: Spine
+    pms: Pms
+    store: Store
+    router: Router
+
+    async def outreach(self, lease_id: str, force: Force = _UNFORCED) -> Answer:
+        """Open the lease's cycle, if the gates allow it."""
+        lease, verdict = await self.spine.check(lease_id, force.gates)
+        if verdict.disposition is Disposition.START:
+            try:
+                await self._start(lease, replace(force, gates=verdict.forced))
+            except WorkflowAlreadyStartedError:
+                verdict = Verdict(Disposition.REFUSE, (Reason.CYCLE_OPEN,))
+        return Answer.of(lease.address, verdict)
+
+    async def approve(self, lease_id: str, by: str) -> Answer:
+        """Pass human review and nothing else, whether it held the lease before its cycle or within it."""
+        force = Force((Reason.HUMAN_REVIEW,), by)
+        waiting = await self._waiting(lease_id)
+        return await (self.resume(waiting, force) if waiting else self.outreach(lease_id, force))
+
+    async def retry(self, lease_id: str, force: Force = _UNFORCED) -> Answer:
+        if waiting := await self._waiting(lease_id):
+            return await self.resume(waiting, force)
+        raise Refused(f"no cycle of lease {lease_id} is waiting for a retry")
+
+    async def resume(self, saga: Saga, force: Force = _UNFORCED) -> Answer:
+        """The retry's preflight. A hold leaves the cycle waiting; a refusal ends it."""
+        address = saga.address
+        _, verdict = await self.spine.check(address.lease, (*saga.forced_gates, *force.gates), within=address)
+        if verdict.disposition is not Disposition.HOLD:
+            used = replace(force, gates=tuple(gate for gate in force.gates if gate in verdict.forced))
+            async with self._running(address) as handle:
+                await handle.signal(LeaseRenewal.retry, Retry(saga.attempt, verdict, used))
+        return Answer.of(address, verdict)
+
+    async def decide(self, address: Address, decision: Decision) -> None:
+        """Returns once Temporal has the decision, which takes neither a run nor a live worker."""
+        client = await self._claim(address)
+        async with _temporal():
+            await client.start_workflow(
+                LeaseRenewal.run,
+                Start("record", Saga(address), self.settings.timing),
+                start_signal=LeaseRenewal.decide.__name__,
+                start_signal_args=[decision],
+                **self._options(address),
+            )
+
+    async def wrap_up(self, address: Address, decision: Decision) -> Phase:
+        """Like `decide`, but waits for the end state, so it needs a worker."""
+        client = await self._claim(address)
+        start = WithStartWorkflowOperation(
+            LeaseRenewal.run,
+            Start("record", Saga(address), self.settings.timing),
+            id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
+            **self._options(address),
+        )
+        async with _temporal():
+            return await client.execute_update_with_start_workflow(
+                LeaseRenewal.wrap_up, decision, start_workflow_operation=start
+            )
+
+    async def supersede(self, address: Address, message: Supersede) -> None:
+        async with self._running(address) as handle:
+            await handle.signal(LeaseRenewal.supersede, message)
+
+    async def report(self, address: Address, message: Prepared) -> None:
+        async with self._running(address) as handle:
+            await handle.signal(LeaseRenewal.report, message)
+
+    async def is_running(self, address: Address) -> bool:
+        try:
+            async with self._running(address) as handle:
+                status = (await handle.describe()).status
+        except NotFound:
+            return False
+        return status in (WorkflowExecutionStatus.RUNNING, WorkflowExecutionStatus.CONTINUED_AS_NEW)
+
+    async def address(self, lease_id: str, cycle: str | None) -> Address:
+        """Without `cycle`, the lease's present one, unless the caller could have meant another."""
+        if cycle:
+            return Address(lease_id, cycle)
+        address = (await self.pms.lease(lease_id)).address
+        known = {saga.address.cycle for saga in await self.store.sagas(lease_id)}
+        if known and address.cycle not in known:
+            raise Refused(f"say which cycle of lease {lease_id}: {max(known)} or {address.cycle}")
+        return address
+
+    async def _start(self, lease: Lease, force: Force) -> None:
+        reopening = Reason.CYCLE_FINISHED in force.gates
+        previous = await self.store.saga(lease.address) if reopening else None
+        if previous and not previous.finished:
+            raise WorkflowAlreadyStartedError(lease.address.workflow_id, LeaseRenewal.__name__)
+        saga = (previous or Saga(lease.address)).with_force(force).with_new_offer(Terms(lease.rent_cents))
+        saga = replace(saga, revision=1, ends_at=lease.ends_at.timestamp(), due_at=time.time())
+        # A cycle that finished since the gates looked, on an early decision say, must not start again.
+        reuse = WorkflowIDReusePolicy.ALLOW_DUPLICATE_FAILED_ONLY
+        client = await self._claim(lease.address, lease)
+        async with _temporal():
+            await client.start_workflow(
+                LeaseRenewal.run,
+                Start("reopen" if reopening else "drive", saga, self.settings.timing),
+                id_reuse_policy=WorkflowIDReusePolicy.ALLOW_DUPLICATE if reopening else reuse,
+                **self._options(lease.address, timedelta(seconds=saga.ends_at - saga.due_at)),
+            )
+
+    def _options(self, address: Address, until_lease_end: timedelta = timedelta(0)) -> dict[str, Any]:
+        return {
+            "id": address.workflow_id,
+            "task_queue": self.settings.task_queue,
+            "run_timeout": RUN_TIMEOUT,
+            "execution_timeout": until_lease_end + RUN_TIMEOUT,
+            "search_attributes": search_attributes.of(address),
+        }
+
+    async def _waiting(self, lease_id: str) -> Saga | None:
+        sagas = await self.store.sagas(lease_id)
+        return next((saga for saga in sagas if saga.phase in WAITING_FOR_RETRY), None)
+
+    async def _claim(self, address: Address, lease: Lease | None = None) -> Client:
+        async def cohorts() -> list[str]:
+            found = lease or await self.pms.lease(address.lease)
+            # A decision filed under a mistyped cycle would be as good as lost.
+            if found.address != address and not await self.store.saga(address):
+                raise NotFound(f"lease {found.id} is in cycle {found.address.cycle}, not {address.cycle}")
+            return found.cohorts
+
+        return await self.router.claim(address.workflow_id, cohorts)
+
+    @contextlib.asynccontextmanager
+    async def _running(self, address: Address) -> AsyncIterator[WorkflowHandle[Any, Any]]:
+        missing = NotFound(f"cycle {address.cycle} of lease {address.lease} is not running")
+        client = await self.router.find(address.workflow_id)
+        if client is None:
+            raise missing
+        async with _temporal():
+            try:
+                yield client.get_workflow_handle(address.workflow_id)
+            except RPCError as error:
+                if error.status == RPCStatusCode.NOT_FOUND:
+                    raise missing from error
+                raise
+
+
+@contextlib.asynccontextmanager
+async def _temporal() -> AsyncIterator[None]:
+    try:
+        async with asyncio.timeout(CALL_SECONDS):
+            yield
+    except (TimeoutError, WorkflowUpdateRPCTimeoutOrCancelledError) as error:
+        raise Unavailable(f"no answer from Temporal in {CALL_SECONDS} s; it is safe to repeat") from error
+    except (RPCError, WorkflowUpdateFailedError) as error:
+        raise Unavailable(f"Temporal: {error}") from error

@@ -1,0 +1,129 @@
+"""The scanner and the two sweeps, a page at a time. A lease that fails is counted, and the rest go on."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import time
+from collections import Counter
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, TypeVar
+
+from temporalio import activity
+
+from pinwatch_renewal.activities import heartbeating
+from pinwatch_renewal.domain.lease import Address
+from pinwatch_renewal.domain.messages import Notice
+from pinwatch_renewal.domain.saga import OPEN, WAITING_FOR_RETRY
+from pinwatch_renewal.domain.triage import triage
+from pinwatch_renewal.ports import NotFound, Unavailable, Unreadable
+
+if TYPE_CHECKING:
+    from pinwatch_renewal.services import Services
+
+PAGE_SIZE = 250
+FAIL_OPEN_ALARM = 3  # Within a day.
+_AT_ONCE = 20
+
+Item = TypeVar("Item", str, Address)
+
+
+@dataclass(frozen=True)
+class Page:
+    """How many leases ended each way, and where the next page starts, if there may be one."""
+
+    counts: dict[str, int]
+    last: str | None
+
+
+class SweepActivities:
+    def __init__(self, services: Callable[[], Services]) -> None:
+        self._services = services
+
+    @activity.defn
+    async def scan_page(self, after: str) -> Page:
+        services, now = self._services(), datetime.now(UTC)
+        leases = await services.pms.leases_ending(now, now + services.spine.window, after, PAGE_SIZE)
+        # The PMS may cap a page below what was asked for, so only an empty one ends the scan.
+        return Page(await self._each(leases, self._scan), leases[-1] if leases else None)
+
+    @activity.defn
+    async def retry_page(self, after: str) -> Page:
+        addresses = await self._services().store.addresses(WAITING_FOR_RETRY, after, PAGE_SIZE)
+        return Page(await self._each(addresses, self._retry), _last(addresses))
+
+    @activity.defn
+    async def health_page(self, after: str) -> Page:
+        addresses = await self._services().store.addresses(OPEN, after, PAGE_SIZE)
+        page = Page(await self._each(addresses, self._check_health), _last(addresses))
+        if page.last is None:
+            await self._alarm_on_fail_opens()
+        return page
+
+    async def _scan(self, lease_id: str) -> str:
+        return (await self._services().intake.outreach(lease_id)).disposition.value
+
+    async def _retry(self, address: Address) -> str:
+        services = self._services()
+        saga = await services.store.saga(address)
+        if saga is None or saga.phase not in WAITING_FOR_RETRY:
+            return "moved_on"
+        plan = triage(saga)
+        if plan.escalate_to:
+            detail = {"cycle": address.cycle, "failure": saga.failure, "failures": saga.failures}
+            notice = Notice(address.lease, plan.escalate_to, "prepare_failed", address.lease, detail)
+            await services.notices.once(notice)
+        if not plan.retry:
+            return "escalated"
+        try:
+            return (await services.intake.resume(saga)).disposition.value
+        except NotFound:
+            if await services.intake.is_running(address):
+                raise
+            return "no_run"  # The health sweep's to report.
+
+    async def _check_health(self, address: Address) -> str:
+        services = self._services()
+        running = await services.intake.is_running(address)
+        # Read second: a run writes its end state before it closes, so a cycle that just ended looks it.
+        saga = await services.store.saga(address)
+        if saga is None or saga.finished:
+            return "moved_on"
+        if running and time.time() < saga.due_at + services.settings.stall_seconds:
+            return "healthy"
+        detail = {"cycle": address.cycle, "phase": saga.phase, "why": "overdue" if running else "no_run"}
+        await services.notices.once(Notice(address.lease, "operations", "stalled", address.lease, detail))
+        return "stalled"
+
+    async def _alarm_on_fail_opens(self) -> None:
+        services = self._services()
+        for gate, count in (await services.store.fail_opens(since=time.time() - 86400)).items():
+            if count >= FAIL_OPEN_ALARM:
+                detail = {"gate": gate, "count": count}
+                await services.notices.once(Notice(gate, "operations", "gate_failing_open", None, detail))
+
+    async def _each(self, items: Sequence[Item], handle: Callable[[Item], Awaitable[str]]) -> dict[str, int]:
+        slots = asyncio.Semaphore(_AT_ONCE)
+
+        async def guarded(item: Item) -> str:
+            lease_id = item if isinstance(item, str) else item.lease
+            async with slots:
+                try:
+                    return await handle(item)
+                except Exception as error:
+                    activity.logger.warning("lease %r skipped: %s", lease_id, error)
+                    # An outage passes, and the next run catches up. Bad data stays until someone hears of it.
+                    if isinstance(error, Unreadable | NotFound):
+                        notice = Notice(lease_id, "operations", "unreadable", lease_id, {"why": str(error)})
+                        with contextlib.suppress(Unavailable):
+                            await self._services().notices.once(notice)
+                    return "error"
+
+        async with heartbeating():
+            return dict(Counter(await asyncio.gather(*map(guarded, items))))
+
+
+def _last(addresses: Sequence[Address]) -> str | None:
+    return addresses[-1].workflow_id if len(addresses) == PAGE_SIZE else None

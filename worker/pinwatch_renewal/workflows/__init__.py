@@ -1,0 +1,1 @@
+"""Deterministic code. A change here must pass replay against histories/."""

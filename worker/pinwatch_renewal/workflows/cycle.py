@@ -1,0 +1,241 @@
+"""One lease cycle. Handlers only queue what they are told; one loop acts on it, in order."""
+
+from collections import deque
+from dataclasses import dataclass, replace
+from datetime import timedelta
+from typing import Any, Literal
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy, VersioningBehavior
+from temporalio.exceptions import ActivityError, ApplicationError, TimeoutError
+
+with workflow.unsafe.imports_passed_through():
+    from pinwatch_renewal.activities import CycleActivities
+    from pinwatch_renewal.domain.gates import Disposition
+    from pinwatch_renewal.domain.messages import Choice, Decision, Notice, Prepared, Retry, Supersede
+    from pinwatch_renewal.domain.saga import WAITING_FOR_RETRY, Failure, Phase, Recorded, Saga
+    from pinwatch_renewal.domain.timing import Timing
+    from pinwatch_renewal.ports import TimedOut
+    from pinwatch_worker import Upgrade
+
+_PREPARE_TIMEOUT = timedelta(minutes=10)
+_DISPATCH_ATTEMPTS = 5
+
+
+@dataclass(frozen=True)
+class Start:
+    """Why a run exists: to drive `saga`, to reopen a finished cycle as `saga`, or to record decisions."""
+
+    purpose: Literal["drive", "reopen", "record"]
+    saga: Saga
+    timing: Timing
+
+
+@workflow.defn(versioning_behavior=VersioningBehavior.PINNED)
+class LeaseRenewal:
+    @workflow.init
+    def __init__(self, start: Start) -> None:
+        self._saga = start.saga
+        self._timing = start.timing
+        self._driving = start.purpose == "drive"
+        self._start_over = False
+        self._inbox: deque[Decision | Supersede | Retry | Prepared] = deque()
+        self._upgrade = Upgrade(
+            check_every=timedelta(seconds=start.timing.upgrade_check_seconds),
+            max_run_age=timedelta(seconds=start.timing.run_age_seconds),
+        )
+
+    @workflow.signal
+    def decide(self, decision: Decision) -> None:
+        self._inbox.append(decision)
+
+    @workflow.signal
+    def supersede(self, message: Supersede) -> None:
+        self._inbox.append(message)
+
+    @workflow.signal
+    def retry(self, message: Retry) -> None:
+        self._inbox.append(message)
+
+    @workflow.signal
+    def report(self, message: Prepared) -> None:
+        self._inbox.append(message)
+
+    @workflow.update
+    async def wrap_up(self, decision: Decision) -> Phase:
+        """The manager's way to end a cycle, whatever the outcome. Answers once that is on record."""
+        self._inbox.append(decision)
+        await workflow.wait_condition(lambda: self._saga.has(decision))
+        return self._saga.phase
+
+    @workflow.run
+    async def run(self, start: Start) -> Phase:
+        if not self._driving:
+            await self._read_saga(start)
+        while self._inbox or self._has_work() or not workflow.all_handlers_finished():
+            if self._inbox:
+                await self._take(self._inbox.popleft())
+            elif self._has_work():
+                await self._step()
+            else:
+                # A handler that starts now waits for this loop, so the drain must watch the inbox too.
+                await workflow.wait_condition(lambda: bool(self._inbox) or workflow.all_handlers_finished())
+        if not self._saga.finished and self._start_over:
+            await self._upgrade.continue_as_new(self._carry)
+        return self._saga.phase
+
+    def _has_work(self) -> bool:
+        return self._driving and not self._saga.finished and not self._start_over
+
+    def _carry(self) -> list[Start]:
+        return [Start("drive", self._saga, self._timing)]
+
+    async def _read_saga(self, start: Start) -> None:
+        wanted = start.saga
+        self._saga = stored = await workflow.execute_activity_method(
+            CycleActivities.read_saga, wanted.address, **self._options()
+        )
+        # A higher offer number means that another request has reopened the cycle since this one was gated.
+        if start.purpose == "reopen" and stored.finished and stored.offer < wanted.offer:
+            self._saga = replace(wanted, revision=stored.revision + 1, decisions=stored.decisions)
+            self._driving = True
+
+    async def _take(self, message: Decision | Supersede | Retry | Prepared) -> None:
+        saga = self._saga
+        match message:
+            case Decision() if not saga.has(message):
+                await self._decide(message)
+            case _ if saga.finished or not self._driving:
+                pass
+            case Supersede() if message.key not in saga.supersede_keys:
+                saga = replace(saga, supersede_keys=(*saga.supersede_keys, message.key))
+                self._prepare_again(saga.with_new_offer(message.terms))
+            case Retry() if saga.phase in WAITING_FOR_RETRY and message.attempt == saga.attempt:
+                if message.verdict.disposition is Disposition.REFUSE:
+                    await self._finish(replace(saga, reasons=message.verdict.reasons))
+                else:
+                    self._prepare_again(saga.with_force(message.force).with_new_attempt())
+            case Prepared() if saga.phase is Phase.AWAITING_REPORT and message.offer == saga.offer:
+                await self._on_prepared(message)
+
+    def _prepare_again(self, saga: Saga) -> None:
+        """In a new run, so that each attempt gets the current build and a short history."""
+        self._saga = replace(saga, revision=saga.revision + 1, due_at=workflow.time())
+        self._start_over = True
+
+    async def _step(self) -> None:
+        saga, now = self._saga, workflow.time()
+        if now >= saga.ends_at:
+            await self._finish(saga)
+        elif saga.phase is Phase.PREPARING:
+            await self._prepare()
+        elif saga.phase is Phase.PREPARED:
+            await self._send_offer()
+        elif now < saga.due_at:
+            # Rounded up, or the last fraction of a millisecond would be waited for again and again.
+            timeout = timedelta(seconds=saga.due_at - now, milliseconds=1)
+            await self._upgrade.wait(lambda: bool(self._inbox), carry=self._carry, timeout=timeout)
+        elif saga.phase is Phase.AWAITING_REPORT:
+            await self._fail(Failure("timeout", "no_report"))
+        else:
+            await self._remind()
+
+    async def _prepare(self) -> None:
+        options = self._options(_DISPATCH_ATTEMPTS)
+        options["heartbeat_timeout"] = options["start_to_close_timeout"]
+        options["start_to_close_timeout"] = _PREPARE_TIMEOUT
+        try:
+            answer = await workflow.execute_activity_method(
+                CycleActivities.prepare_offer, self._saga, **options
+            )
+        except ActivityError as error:
+            await self._fail(_failure(error, "prepare"))
+        else:
+            await self._on_prepared(answer)
+
+    async def _on_prepared(self, answer: Prepared) -> None:
+        if answer.status == "ready":
+            self._saga = replace(self._saga, phase=Phase.PREPARED, document=answer.document)
+        elif answer.status == "pending":
+            waiting = replace(self._saga, phase=Phase.AWAITING_REPORT)
+            await self._record(waiting, due_in=self._timing.report_seconds)
+        else:
+            await self._fail(Failure("rejected", answer.code))
+
+    async def _send_offer(self) -> None:
+        try:
+            delivery = await workflow.execute_activity_method(
+                CycleActivities.send_offer, self._saga, **self._options(_DISPATCH_ATTEMPTS)
+            )
+        except ActivityError as error:
+            await self._fail(_failure(error, "send"))
+            return
+        saga = replace(self._saga, reasons=delivery.verdict.reasons)
+        if delivery.sent:
+            saga = replace(saga, phase=Phase.OFFER_SENT, offer_sent=saga.offer)
+            await self._record(saga, due_in=self._timing.remind_seconds)
+        elif delivery.rejected:
+            await self._fail(Failure("rejected", delivery.rejected))
+        elif delivery.verdict.disposition is Disposition.HOLD:
+            await self._record(replace(saga, phase=Phase.HELD))
+        else:
+            await self._finish(saga)
+
+    async def _remind(self) -> None:
+        try:
+            delivery = await workflow.execute_activity_method(
+                CycleActivities.send_reminder, self._saga, **self._options(_DISPATCH_ATTEMPTS)
+            )
+            sent = delivery.sent
+        except ActivityError:
+            sent = False  # The offer stands, and the next reminder makes up for this one.
+        saga = replace(self._saga, reminders=self._saga.reminders + sent)
+        await self._record(saga, due_in=self._timing.remind_seconds)
+
+    async def _fail(self, failure: Failure) -> None:
+        """Records and waits. Whether to retry, and whom to tell, is for the retry sweep."""
+        saga = self._saga
+        await self._record(
+            replace(saga, phase=Phase.PREPARE_FAILED, failure=failure, failures=saga.failures + 1)
+        )
+
+    async def _decide(self, decision: Decision) -> None:
+        arrival = self._saga.arrival_of(decision)
+        saga = replace(self._saga, decisions=(*self._saga.decisions, Recorded(decision, arrival)))
+        detail = {"choice": decision.choice, "offer": decision.offer, "arrival": arrival, "by": decision.by}
+        notice = _to_manager(saga, "decision", f"{decision.key}/{decision.choice}", detail)
+        if arrival in ("late", "superseded"):
+            await self._record(saga, notice, due_in=saga.due_at - workflow.time())
+        else:
+            await self._finish(saga, decision.choice, notice)
+
+    async def _finish(self, saga: Saga, choice: Choice | None = None, notice: Notice | None = None) -> None:
+        phase = saga.end_state(choice, workflow.time())
+        notice = notice or _to_manager(saga, phase.value, str(saga.offer), {"why": saga.reasons})
+        await self._record(replace(saga, phase=phase), notice)
+
+    async def _record(self, saga: Saga, notice: Notice | None = None, *, due_in: float | None = None) -> None:
+        due_at = saga.ends_at if due_in is None else min(saga.ends_at, workflow.time() + due_in)
+        saga = replace(saga, revision=saga.revision + 1, due_at=due_at)
+        await workflow.execute_activity_method(CycleActivities.record, args=[saga, notice], **self._options())
+        self._saga = saga
+
+    def _options(self, attempts: int = 0) -> dict[str, Any]:
+        """With no `attempts`, Temporal tries for ever: the record is never given up on."""
+        backoff = timedelta(seconds=self._timing.backoff_seconds)
+        return {
+            "start_to_close_timeout": timedelta(seconds=self._timing.step_seconds),
+            "retry_policy": RetryPolicy(initial_interval=backoff, maximum_attempts=attempts),
+        }
+
+
+def _failure(error: ActivityError, step: str) -> Failure:
+    cause = error.cause
+    slow = isinstance(cause, ApplicationError) and cause.type == TimedOut.__name__
+    return Failure("timeout" if slow or isinstance(cause, TimeoutError) else "unavailable", step)
+
+
+def _to_manager(saga: Saga, kind: str, key: str, detail: dict[str, Any]) -> Notice:
+    address = saga.address
+    detail = {"cycle": address.cycle, **detail}
+    return Notice(f"{address.workflow_id}/{kind}/{key}", "manager", kind, address.lease, detail)
