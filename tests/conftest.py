@@ -5,6 +5,8 @@ from hypothesis import settings
 
 from pinwatch.demo.temporal import TemporalServer
 from tests.support.cluster import Cluster
+from tests.support.kube import Site
+from tests.support.workers import Fleet
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -26,3 +28,17 @@ async def client(temporal):
 async def cluster(tmp_path_factory):
     async with Cluster(tmp_path_factory.mktemp("cluster")) as running:
         yield running
+
+
+@pytest.fixture
+def fleet(client, tmp_path):
+    with Fleet(client, tmp_path) as workers:
+        yield workers
+
+
+@pytest.fixture
+def site(cluster, fleet):
+    """A Kubernetes namespace of the test's own, whose WorkerDeployment the fleet's workers belong to."""
+    place = Site(cluster, fleet.client)
+    fleet.deployment = place.deployment
+    return place

@@ -1,0 +1,1 @@
+"""Finds what a versioned deploy has stranded, and brings it back."""

@@ -27,7 +27,6 @@ from pinwatch_worker.errors import PinwatchError
 
 NAME_LABEL = "temporal.io/deployment-name"
 BUILD_LABEL = "temporal.io/build-id"
-WAIVER_PREFIX = "pinwatch.io/waive-"
 RENAMED_KINDS = {"TemporalWorkerDeployment": "WorkerDeployment", "TemporalConnection": "Connection"}
 
 Duration = Annotated[timedelta, BeforeValidator(lambda value: parse_duration(str(value)))]
@@ -48,11 +47,6 @@ class Model(BaseModel):
             first = error.errors()[0]
             problem = first["msg"].removeprefix("Value error, ")
             raise UnknownShape(f"{'.'.join(map(str, first['loc']))}: {problem}") from error
-
-
-def waiver(annotations: Mapping[str, Any], check: str) -> str | None:
-    """The reason for which an object waives a check. Without a reason there is no waiver."""
-    return str(annotations.get(WAIVER_PREFIX + check) or "").strip() or None
 
 
 class Write(Model):

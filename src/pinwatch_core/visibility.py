@@ -6,6 +6,8 @@ from collections.abc import Iterable
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
+from pinwatch_worker.errors import PinwatchError
+
 VERSION = "TemporalWorkerDeploymentVersion"
 USED_VERSIONS = "TemporalUsedWorkerDeploymentVersions"
 RUNNING = "ExecutionStatus='Running'"
@@ -14,6 +16,12 @@ PINNED = f"{RUNNING} AND TemporalWorkflowVersioningBehavior='Pinned'"
 
 def literal(text: str) -> str:
     return "'" + text.replace("\\", "\\\\").replace("'", "\\'") + "'"
+
+
+def searchable(version: Version) -> bool:
+    """The server's SQL stores escape these characters twice, so a value that has one never matches."""
+    value = version_value(version)
+    return value.isprintable() and '"' not in value and "\\" not in value
 
 
 def version_value(version: Version) -> str:
@@ -30,5 +38,14 @@ def version_list(versions: Iterable[Version]) -> str:
     return f"({', '.join(literal(version_value(version)) for version in versions)})"
 
 
+def on_version(version: Version) -> str:
+    if not searchable(version):
+        raise PinwatchError(
+            f"Temporal cannot search for {version_value(version)!r}, which has a double quote, a backslash "
+            "or a control character; select its runs by workflow id"
+        )
+    return f"{VERSION}={literal(version_value(version))}"
+
+
 def pinned_to(version: Version) -> str:
-    return f"{PINNED} AND {VERSION}={literal(version_value(version))}"
+    return f"{PINNED} AND {on_version(version)}"

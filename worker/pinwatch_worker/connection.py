@@ -42,7 +42,9 @@ async def connect_to(profile: ClientConfigProfile, **client_options: Any) -> Cli
     try:
         return await Client.connect(**{**profile.to_client_connect_config(), **client_options})
     except (OSError, RuntimeError, ValueError) as error:
-        raise PinwatchError(f"cannot connect to Temporal at {profile.address}: {_cause(error)}") from error
+        raise PinwatchError(
+            f"cannot connect to Temporal at {profile.address}: {connection_failure(error)}"
+        ) from error
 
 
 async def connect(
@@ -54,7 +56,7 @@ async def connect(
     return await connect_to(load_profile(address, namespace, profile), **client_options)
 
 
-def _cause(error: Exception) -> str:
+def connection_failure(error: Exception) -> str:
     # The SDK wraps the system's words in a Rust debug dump; the innermost quoted message says it best.
     _, found, rest = str(error).rpartition('message: "')
     return rest.partition('"')[0] if found else str(error)

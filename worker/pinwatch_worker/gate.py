@@ -13,7 +13,7 @@ from datetime import timedelta
 from typing import Any
 
 from temporalio import activity, workflow
-from temporalio.common import RawValue, RetryPolicy, VersioningBehavior
+from temporalio.common import RetryPolicy, VersioningBehavior
 from temporalio.exceptions import ActivityError, ApplicationError
 
 GATE_WORKFLOW = "PinwatchGate"
@@ -27,7 +27,7 @@ _RETRY = RetryPolicy(initial_interval=timedelta(seconds=1), maximum_attempts=2)
 @workflow.defn(name=GATE_WORKFLOW, versioning_behavior=VersioningBehavior.PINNED)
 class GateWorkflow:
     @workflow.run
-    async def run(self, _controller_input: RawValue | None = None) -> list[str]:
+    async def run(self, *_controller_input: Any) -> list[str]:
         names: list[str] = await _execute(_LIST_CHECKS)
         problems = await asyncio.gather(*(_problem(index, name) for index, name in enumerate(names)))
         if failed := [problem for problem in problems if problem]:

@@ -53,7 +53,7 @@ async def wait_until_registered(client: Client, app: WorkerApp, version: WorkerD
     while True:
         try:
             response = await client.workflow_service.describe_worker_deployment_version(
-                request, timeout=timedelta(seconds=10)
+                request, retry=True, timeout=timedelta(seconds=10)
             )
             if wanted <= {(queue.name, queue.type) for queue in response.version_task_queues}:
                 return

@@ -84,11 +84,8 @@ async def keep_schedules(
 ) -> None:
     """Write the schedules whenever this build is current. Runs until cancelled, and never raises."""
     while True:
-        for declared in schedules:
+        for declared in schedules if await _is_current(client, version) else ():
             try:
-                # Asked before each write, so that a build demoted halfway stops there.
-                if not await _is_current(client, version):
-                    break
                 if (written := await write_schedule(client, declared)) != "unchanged":
                     logger.info("schedule %s %s", declared.id, written)
             except Exception as error:
@@ -97,10 +94,16 @@ async def keep_schedules(
 
 
 async def _is_current(client: Client, version: WorkerDeploymentVersion) -> bool:
-    response = await client.workflow_service.describe_worker_deployment(
-        DescribeWorkerDeploymentRequest(namespace=client.namespace, deployment_name=version.deployment_name),
-        timeout=_DEADLINE,
+    request = DescribeWorkerDeploymentRequest(
+        namespace=client.namespace, deployment_name=version.deployment_name
     )
+    try:
+        response = await client.workflow_service.describe_worker_deployment(
+            request, retry=True, timeout=_DEADLINE
+        )
+    except RPCError as error:
+        logger.warning("schedules not written: cannot tell which build is current: %s", error.message)
+        return False
     current = response.worker_deployment_info.routing_config.current_deployment_version
     return current.build_id == version.build_id
 

@@ -32,14 +32,44 @@ def _format(*choices: str) -> Callable[[Command], Command]:
 report_format = _format("text", "json", "markdown")
 ci_format = _format("text", "json", "markdown", "github", "junit")
 
+_address = click.option(
+    "--address", help="Temporal's host:port. Default: TEMPORAL_ADDRESS, the profile, or localhost."
+)
+_profile = click.option("--profile", help="Profile in Temporal's own configuration file.")
+context = click.option("--context", help="Context in the kubeconfig.")
+
 connection = stacked(
-    click.option(
-        "--address", help="Temporal's host:port. Default: TEMPORAL_ADDRESS, the profile, or localhost."
-    ),
+    _address,
     click.option(
         "--namespace", help="Temporal namespace. Default: TEMPORAL_NAMESPACE, the profile, or default."
     ),
-    click.option("--profile", help="Profile in Temporal's own configuration file."),
+    _profile,
+)
+
+scan = stacked(
+    _address,
+    click.option("--namespace", "namespaces", multiple=True, help="Temporal namespace to read. Repeatable."),
+    _profile,
+    context,
+    click.option(
+        "--kube-namespace",
+        "-n",
+        "kube_namespaces",
+        multiple=True,
+        help="Kubernetes namespace to read. Repeatable. Default: all.",
+    ),
+    click.option(
+        "--controller",
+        metavar="RELEASE/NAMESPACE",
+        help="The controller's Helm release, to notice that it was renamed or moved.",
+    ),
+    click.option(
+        "--threshold",
+        "thresholds",
+        metavar="NAME=VALUE",
+        multiple=True,
+        help="Change a threshold, such as unregistered-after=5m. Repeatable.",
+    ),
 )
 
 code = stacked(

@@ -1,0 +1,42 @@
+{{- define "pinwatch.labels" -}}
+app.kubernetes.io/name: pinwatch-operator
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- end }}
+
+{{/* For objects outside the release's namespace, where two releases could share a name. */}}
+{{- define "pinwatch.wideName" -}}
+{{ .Release.Name }}-{{ .Release.Namespace }}
+{{- end }}
+
+{{/* A Role, or with no namespace a ClusterRole, bound to the operator. */}}
+{{- define "pinwatch.grant" -}}
+{{- $kind := ternary "Role" "ClusterRole" (not (empty .namespace)) }}
+{{- $name := printf "%s%s" (include "pinwatch.wideName" .root) .suffix }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ $name }}
+  {{- with .namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
+  labels: {{- include "pinwatch.labels" .root | nindent 4 }}
+rules: {{- .rules | nindent 2 }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+metadata:
+  name: {{ $name }}
+  {{- with .namespace }}
+  namespace: {{ . | quote }}
+  {{- end }}
+  labels: {{- include "pinwatch.labels" .root | nindent 4 }}
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: {{ $kind }}
+  name: {{ $name }}
+subjects:
+  - kind: ServiceAccount
+    name: {{ .root.Release.Name }}
+    namespace: {{ .root.Release.Namespace }}
+{{- end }}

@@ -1,0 +1,111 @@
+"""Decide: run every check over a snapshot, and keep what a failed read may not clear."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core.findings import Finding
+from pinwatch_core.waivers import waiver
+from pinwatch_operator.checks.catalogue import CHECKS, Check
+from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.ids import CheckId
+from pinwatch_operator.liveness import Liveness, liveness
+from pinwatch_operator.snapshot import Gap, Snapshot
+from pinwatch_operator.snapshot.cluster import PodState
+from pinwatch_operator.snapshot.temporal import Build, Status
+
+_RESTS_ON_LIVENESS = (CheckId.ORPHANED, CheckId.CURRENT_NOT_POLLING, CheckId.SCHEDULE_BLOCKED)
+
+
+@dataclass(frozen=True)
+class Assessment:
+    snapshot: Snapshot
+    findings: tuple[Finding, ...]
+    waived: tuple[tuple[Finding, str], ...]  # With the reason given.
+    gaps: tuple[Gap, ...]
+
+
+def identity(finding: Finding) -> tuple[str | None, ...]:
+    """What stays the same while a finding lasts."""
+    return finding.check, finding.namespace, finding.deployment, finding.build_id, finding.subject
+
+
+def assess(snapshot: Snapshot, previous: Iterable[Finding] = ()) -> Assessment:
+    gaps = (*snapshot.gaps, *_doubts(snapshot))
+    found = {identity(finding): finding for finding in previous if any(gap.covers(finding) for gap in gaps)}
+    for check in CHECKS:
+        for problem in check.find(snapshot):
+            finding = _finding(check, problem)
+            found[identity(finding)] = finding
+    reasons = [(finding, _waiver(snapshot, finding)) for finding in found.values()]
+    return Assessment(
+        snapshot,
+        findings=tuple(finding for finding, reason in reasons if reason is None),
+        waived=tuple((finding, reason) for finding, reason in reasons if reason),
+        gaps=gaps,
+    )
+
+
+def _finding(check: Check, problem: Problem) -> Finding:
+    about, runs = problem.about, problem.runs
+    finding = Finding(
+        check=check.id,
+        severity=check.severity,
+        message=problem.message,
+        remedy=check.remedy,
+        commands=problem.commands,
+        cause=problem.cause,
+        namespace=problem.namespace,
+        subject=problem.subject,
+        runs=runs.count if runs else None,
+        examples=tuple(run.workflow_id for run in runs.examples) if runs else (),
+    )
+    if isinstance(about, Version):
+        return replace(finding, deployment=about.deployment_name, build_id=about.build_id)
+    return replace(finding, deployment=about)
+
+
+def _doubts(snapshot: Snapshot) -> Iterator[Gap]:
+    """Builds that matter, and of which the signs say neither alive nor dead."""
+    for namespace, build in snapshot.builds():
+        matters = build.routed or build.holds_runs or build.status is Status.UNKNOWN
+        if matters and liveness(build, snapshot.thresholds) is Liveness.UNSURE:
+            version = build.version
+            yield Gap(
+                subject=f"whether {version.deployment_name}:{version.build_id} has workers",
+                cause=_why_unsure(build),
+                namespace=namespace.endpoint.namespace,
+                deployment=version.deployment_name,
+                build_id=version.build_id,
+                checks=_RESTS_ON_LIVENESS,
+            )
+
+
+def _why_unsure(build: Build) -> str:
+    if build.pollers is None or (build.scales_from_zero and build.backlog is None):
+        return "its task queues could not be read"
+    if build.workload and any(pod.state is PodState.STARTING for pod in build.workload.pods):
+        return "its pods are starting"
+    if build.server_just_back:
+        return "Temporal has just restarted, and workers may still be reconnecting"
+    return "it polled recently but did not answer a probe; look again in half a minute"
+
+
+def _waiver(snapshot: Snapshot, finding: Finding) -> str | None:
+    """On the WorkerDeployment for all its builds, on one build's Deployment, or on the deprecated object."""
+    cluster, name = snapshot.cluster, finding.deployment
+    if cluster is None or name is None:
+        return None
+    places: list[Mapping[str, str]] = [
+        old.annotations
+        for old in cluster.old_objects
+        if (f"{old.namespace}/{old.name}", old.kind) == (name, finding.subject)
+    ]
+    if managed := cluster.managed.get(name):
+        places.append(managed.resource.metadata.annotations)
+    if finding.build_id and (workload := cluster.workloads.get(Version(name, finding.build_id))):
+        places += [child.annotations for child in workload.children]
+    return next(filter(None, (waiver(annotations, finding.check) for annotations in places)), None)

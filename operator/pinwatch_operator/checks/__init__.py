@@ -1,0 +1,1 @@
+"""Checks: pure functions of a snapshot. They never print, log or call out."""

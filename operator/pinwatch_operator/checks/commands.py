@@ -1,0 +1,62 @@
+"""The commands that findings print. Every word goes through shell quoting."""
+
+from __future__ import annotations
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core import visibility
+from pinwatch_core.text import shell
+from pinwatch_operator.snapshot.temporal import Endpoint
+
+
+def _at(endpoint: Endpoint) -> tuple[str, ...]:
+    return "--address", endpoint.address, "--namespace", endpoint.namespace
+
+
+def temporal(endpoint: Endpoint, *words: str) -> str:
+    return shell("temporal", *words, *_at(endpoint))
+
+
+def restore(endpoint: Endpoint, version: Version) -> str:
+    """It takes the address from the cluster."""
+    return shell("pinwatch", "restore", *_named(version), "--namespace", endpoint.namespace)
+
+
+def rescue(endpoint: Endpoint, version: Version) -> str:
+    return shell("pinwatch", "rescue", *_named(version), *_at(endpoint))
+
+
+def _named(version: Version) -> tuple[str, ...]:
+    return "--deployment", version.deployment_name, "--build", version.build_id
+
+
+def list_runs(endpoint: Endpoint, version: Version) -> str:
+    query = visibility.pinned_to(version) if visibility.searchable(version) else visibility.PINNED
+    return temporal(endpoint, "workflow", "list", "--query", query)
+
+
+def describe_run(endpoint: Endpoint, workflow_id: str) -> str:
+    return temporal(endpoint, "workflow", "describe", "--workflow-id", workflow_id)
+
+
+def show_run(endpoint: Endpoint, workflow_id: str) -> str:
+    return temporal(endpoint, "workflow", "show", "--detailed", "--workflow-id", workflow_id)
+
+
+def describe_deployment(endpoint: Endpoint, deployment: str) -> str:
+    return temporal(endpoint, "worker", "deployment", "describe", "--name", deployment)
+
+
+def kubectl(deployment: str, *words: str) -> str:
+    """In the Kubernetes namespace of a deployment named NAMESPACE/NAME."""
+    return shell("kubectl", "-n", deployment.partition("/")[0], *words)
+
+
+def describe_resource(deployment: str) -> str:
+    return kubectl(deployment, "describe", "workerdeployment", deployment.partition("/")[2])
+
+
+def describe_pods(version: Version) -> str:
+    name = version.deployment_name.partition("/")[2]
+    selector = f"temporal.io/deployment-name={name},temporal.io/build-id={version.build_id}"
+    return kubectl(version.deployment_name, "describe", "pods", "-l", selector)

@@ -1,0 +1,158 @@
+"""Rollouts that will not finish. The controller has no deadline, and its conditions hide a failed gate."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from datetime import datetime, timedelta
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core.text import span
+from pinwatch_operator.checks import commands
+from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.checks.registration import unregistered_target
+from pinwatch_operator.checks.templates import unapplied_change
+from pinwatch_operator.checks.workers import why_pods_fail
+from pinwatch_operator.snapshot import Snapshot
+from pinwatch_operator.snapshot.cluster import Managed, Workload
+from pinwatch_operator.snapshot.temporal import NamespaceState, Status
+
+_GATE_ENDED_BADLY = ("Failed", "Canceled", "Terminated", "TimedOut")
+
+
+def _namespace(snapshot: Snapshot, managed: Managed) -> NamespaceState | None:
+    return next(
+        (namespace for namespace in snapshot.namespaces if namespace.endpoint == managed.endpoint), None
+    )
+
+
+def _target_workload(snapshot: Snapshot, managed: Managed) -> Workload:
+    found = snapshot.cluster.workload(managed.target) if snapshot.cluster and managed.target else None
+    return found or Workload()
+
+
+def _began(snapshot: Snapshot, managed: Managed) -> datetime:
+    """A revert reuses an old Deployment, and Ready does not flip when one rollout overtakes another."""
+    child, ready = _target_workload(snapshot, managed).child, managed.resource.status.condition("Ready")
+    times = [child.created if child else None, ready.last_transition_time if ready else None]
+    return max(filter(None, times), default=managed.resource.metadata.edited or snapshot.now)
+
+
+def gate_failed(snapshot: Snapshot) -> Iterator[Problem]:
+    return (
+        problem for managed in snapshot.worker_deployments() for problem in _gate_problems(snapshot, managed)
+    )
+
+
+def _gate_problems(snapshot: Snapshot, managed: Managed) -> Iterator[Problem]:
+    if not managed.resource.rolling_out:
+        return
+    target, namespace = managed.resource.status.target_version, _namespace(snapshot, managed)
+    waited = snapshot.now - max(filter(None, (target.healthy_since, _began(snapshot, managed))))
+    for gate in target.test_workflows:
+        if gate.status in _GATE_ENDED_BADLY:
+            reason = namespace.gate_failures.get(gate.workflow_id) if namespace else None
+            cause, what = "failed", f"ended as {gate.status}" + f" ({reason})" * bool(reason)
+        elif gate.status == "Running" and waited > snapshot.thresholds.gate_hanging_after:
+            cause, what = "hanging", f"is still running after {span(waited)}"
+        else:
+            continue
+        yield Problem(
+            message=f"The gate of build {target.build_id} on queue {gate.task_queue} {what}, so it will "
+            "not be promoted.",
+            about=managed.target,
+            namespace=managed.namespace,
+            subject=f"queue {gate.task_queue}",
+            cause=cause,
+            commands=(commands.describe_run(managed.endpoint, gate.workflow_id),) if managed.endpoint else (),
+        )
+
+
+def rollout_stalled(snapshot: Snapshot) -> Iterator[Problem]:
+    for managed in snapshot.worker_deployments():
+        if stall := _stall(snapshot, managed):
+            yield Problem(
+                message=stall[1],
+                about=managed.target or managed.name,
+                namespace=managed.namespace,
+                cause=stall[0],
+                commands=(commands.describe_resource(managed.name),),
+            )
+
+
+def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
+    resource, limits = managed.resource, snapshot.thresholds
+    if deleted := resource.metadata.deletion_timestamp:
+        if snapshot.now - deleted > limits.rollout_stalled_after:
+            return (
+                "deletion-hangs",
+                f"It has been deleting for {span(snapshot.now - deleted)}, with its routing removed.",
+            )
+        return None
+    if not resource.reconciled:
+        if (waited := snapshot.now - (resource.metadata.edited or snapshot.now)) > limits.unregistered_after:
+            return "not-reconciled", f"The controller has not acted on the spec written {span(waited)} ago."
+        return None
+    ready, progressing, stalled = map(resource.status.condition, ("Ready", "Progressing", "Stalled"))
+    stuck = progressing if ready and progressing and ready.status == progressing.status == "False" else None
+    if blocker := stalled if stalled and stalled.status == "True" else stuck:
+        return "blocked", f"The controller is blocked: {blocker.reason}" + f" ({blocker.message})" * bool(
+            blocker.message
+        ) + "."
+    workload = _target_workload(snapshot, managed)
+    if workload.child and (path := unapplied_change(resource.spec.template, workload.child.template)):
+        return (
+            "template-not-applied",
+            f"Deployment {workload.child.name} differs from the template at {path}.",
+        )
+    if not resource.rolling_out or resource.spec.rollout.strategy == "Manual":
+        return None
+    namespace = _namespace(snapshot, managed)
+    # These two have findings of their own, which say more.
+    if any(_gate_problems(snapshot, managed)) or (namespace and unregistered_target(namespace, managed)):
+        return None
+    pauses = sum((step.pause_duration for step in resource.spec.rollout.steps), timedelta())
+    if (taken := snapshot.now - _began(snapshot, managed)) <= pauses + limits.rollout_stalled_after:
+        return None
+    target = resource.status.target_version
+    why = "" if workload.ready else f"; {why_pods_fail(workload)[1]}"
+    return "too-long", f"Build {target.build_id} is still {target.status} after {span(taken)}{why}."
+
+
+def stale_ramp(snapshot: Snapshot) -> Iterator[Problem]:
+    for managed in snapshot.worker_deployments():
+        status, namespace = managed.resource.status, _namespace(snapshot, managed)
+        ramping = {old.build_id: "a share" for old in status.deprecated_versions if old.status == "Ramping"}
+        for build in namespace.builds_of(managed.name) if namespace and managed.target else ():
+            if build.status is Status.RAMPING and build.ramp and build.version != managed.target:
+                ramping[build.version.build_id] = f"{build.ramp:g}%"
+        for build_id, share in ramping.items():
+            yield Problem(
+                message=f"Build {build_id} still takes {share} of new runs, though the target is "
+                f"{status.target_version.build_id}.",
+                about=Version(managed.name, build_id),
+                namespace=managed.namespace,
+                commands=_clear_ramp(managed, namespace, build_id),
+            )
+
+
+def _clear_ramp(managed: Managed, namespace: NamespaceState | None, build_id: str) -> tuple[str, ...]:
+    if not managed.endpoint:
+        return ()
+    # Temporal takes routing changes from the manager alone, and taking the role over would block the
+    # controller.
+    manager = namespace.managers.get(managed.name) if namespace else managed.resource.status.manager_identity
+    words = [
+        "worker",
+        "deployment",
+        "set-ramping-version",
+        "--deployment-name",
+        managed.name,
+        "--delete",
+        "--yes",
+    ]
+    return (
+        commands.temporal(
+            managed.endpoint, *words, "--build-id", build_id, *(["--identity", manager] if manager else [])
+        ),
+    )

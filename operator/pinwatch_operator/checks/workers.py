@@ -1,0 +1,163 @@
+"""Builds that have work and no workers."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterator
+from datetime import timedelta
+
+from pinwatch_core.text import plural, span
+from pinwatch_operator.checks import commands
+from pinwatch_operator.checks.problem import Problem, counted
+from pinwatch_operator.liveness import Liveness, abandoned_queues, liveness
+from pinwatch_operator.snapshot import Snapshot
+from pinwatch_operator.snapshot.cluster import PodState, Workload
+from pinwatch_operator.snapshot.temporal import Build, NamespaceState, Runs, Status
+
+_POD_WORDS = {
+    PodState.READY: "its pods are ready but do not serve",
+    PodState.STARTING: "its pods are starting",
+    PodState.NOT_READY: "its pods run but never become ready",
+    PodState.CRASH_LOOPING: "its pods are crash-looping",
+    PodState.CANNOT_PULL: "its image cannot be pulled",
+    PodState.CANNOT_START: "its pods cannot start",
+}
+
+
+def orphaned_runs(snapshot: Snapshot) -> Iterator[Problem]:
+    for namespace, build in snapshot.builds():
+        if not (build.runs and build.runs.count):
+            continue
+        endpoint, version = namespace.endpoint, build.version
+        if liveness(build, snapshot.thresholds) is Liveness.DEAD:
+            cause, why = _why_no_workers(snapshot, build)
+            by_override = build.status in (Status.DRAINED, Status.INACTIVE)
+            note = (
+                f" Temporal lists the version as {build.status}, which overlooks runs pinned by override."
+                * by_override
+            )
+            yield Problem(
+                message=f"{counted(snapshot, build.runs)} cannot move: build {version.build_id} has no "
+                f"workers; {why}.{note}",
+                about=version,
+                namespace=endpoint.namespace,
+                cause=cause,
+                runs=build.runs,
+                commands=(
+                    *_pod_command(build),
+                    commands.restore(endpoint, version),
+                    commands.rescue(endpoint, version),
+                ),
+            )
+        elif not build.routed:
+            yield from _abandoned_queues(snapshot, namespace, build)
+
+
+def current_not_polling(snapshot: Snapshot) -> Iterator[Problem]:
+    for namespace, build in snapshot.builds():
+        if not build.routed or build.ramp == 0:
+            continue
+        if liveness(build, snapshot.thresholds) is not Liveness.DEAD:
+            yield from _abandoned_queues(snapshot, namespace, build)
+            continue
+        cause, why = _why_no_workers(snapshot, build)
+        waiting = sum(backlog.count for backlog in (build.backlog or {}).values())
+        share = "New runs" if build.status is Status.CURRENT else f"{build.ramp:g}% of new runs"
+        yield Problem(
+            message=f"{share} go to build {build.version.build_id}, which has no workers; {why}."
+            + f" Waiting now: {plural(waiting, 'task')}." * bool(waiting),
+            about=build.version,
+            namespace=namespace.endpoint.namespace,
+            cause=cause,
+            runs=build.runs if build.holds_runs else Runs(waiting),
+            commands=(*_pod_command(build), commands.restore(namespace.endpoint, build.version)),
+        )
+
+
+def _abandoned_queues(snapshot: Snapshot, namespace: NamespaceState, build: Build) -> Iterator[Problem]:
+    if liveness(build, snapshot.thresholds) is not Liveness.ALIVE:
+        return
+    for queue in abandoned_queues(build, snapshot.thresholds):
+        waiting = (build.backlog or {})[queue]
+        version = f"{build.version.deployment_name}:{build.version.build_id}"
+        yield Problem(
+            message=f"Build {build.version.build_id} runs, but nothing polls its {queue.type} queue "
+            f"{queue.name}, "
+            f"where {plural(waiting.count, 'task')} waited for up to {span(waiting.age)}.",
+            about=build.version,
+            namespace=namespace.endpoint.namespace,
+            subject=f"{queue.type} queue {queue.name}",
+            cause="queue-not-polled",
+            runs=Runs(waiting.count),
+            commands=(
+                commands.temporal(
+                    namespace.endpoint,
+                    "task-queue",
+                    "describe",
+                    "--task-queue",
+                    queue.name,
+                    "--select-build-id",
+                    version,
+                ),
+            ),
+        )
+
+
+def _why_no_workers(snapshot: Snapshot, build: Build) -> tuple[str, str]:
+    cluster, workload, name = snapshot.cluster, build.workload, build.version.deployment_name
+    if workload and workload.pods:
+        return why_pods_fail(workload)
+    managed = cluster.managed.get(name) if cluster else None
+    if cluster and (cluster.lacks(name) or (managed and managed.resource.metadata.deletion_timestamp)):
+        return (
+            "worker-deployment-deleted",
+            "its WorkerDeployment was deleted" + ", or is in another cluster" * (not workload),
+        )
+    if build.status is Status.NOT_REGISTERED:
+        return "version-deleted", "the version was deleted from Temporal"
+    if workload:
+        return why_pods_fail(workload)
+    silence = build.silence()
+    return (
+        "no-pollers",
+        "none has polled in the last few minutes"
+        if silence == timedelta.max
+        else f"none has polled for {span(silence)}",
+    )
+
+
+def why_pods_fail(workload: Workload) -> tuple[str, str]:
+    if pod := workload.best_pod:
+        return pod.state.value, _POD_WORDS[pod.state] + f" ({pod.detail})" * bool(pod.detail)
+    if not workload.children:
+        return "deployment-gone", "its Deployment is gone"
+    if any(child.replicas for child in workload.children):
+        return "no-pods", f"its Deployment {workload.children[0].name} has no pods"
+    return "scaled-to-zero", f"its Deployment {workload.children[0].name} is scaled to zero"
+
+
+def _pod_command(build: Build) -> tuple[str, ...]:
+    return (commands.describe_pods(build.version),) if build.workload and build.workload.pods else ()
+
+
+def unversioned_pollers(snapshot: Snapshot) -> Iterator[Problem]:
+    for namespace in snapshot.namespaces:
+        strangers = defaultdict(set)
+        for poller in namespace.pollers:
+            if not poller.versioned and snapshot.now - poller.last_poll <= snapshot.thresholds.silent_after:
+                strangers[poller.queue.name].add(poller.identity)
+        for queue, identities in sorted(strangers.items()):
+            if current := namespace.current_on(queue):
+                yield Problem(
+                    message=f"{plural(len(identities), 'worker')} on versioned queue {queue} with "
+                    "versioning off: "
+                    f"{', '.join(sorted(identities)[:5])}.",
+                    about=current.version.deployment_name,
+                    namespace=namespace.endpoint.namespace,
+                    subject=f"queue {queue}",
+                    commands=(
+                        commands.temporal(
+                            namespace.endpoint, "task-queue", "describe", "--task-queue", queue
+                        ),
+                    ),
+                )

@@ -1,0 +1,1 @@
+"""Collectors: they read Temporal and the cluster, and decide nothing."""

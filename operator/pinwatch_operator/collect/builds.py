@@ -1,0 +1,204 @@
+"""Gather, for each version, what the liveness rules need: cheap signs first, a probe only where in doubt."""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import replace
+from datetime import datetime, timedelta
+from typing import Any
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core import visibility
+from pinwatch_operator.collect import deployments, pollers, runs
+from pinwatch_operator.collect.calls import Calls
+from pinwatch_operator.collect.deployments import VersionFacts
+from pinwatch_operator.collect.memory import Memory
+from pinwatch_operator.collect.pinned import pinned_runs
+from pinwatch_operator.collect.reading import Reading, now
+from pinwatch_operator.ids import CheckId
+from pinwatch_operator.liveness import Liveness, liveness, silent_queues
+from pinwatch_operator.snapshot.temporal import (
+    EXAMPLES,
+    Build,
+    Poller,
+    QueueType,
+    Runs,
+    Status,
+    TaskQueue,
+)
+
+
+class BuildReader:
+    def __init__(self, reading: Reading, memory: Memory, versions: Mapping[Version, VersionFacts]) -> None:
+        self._reading, self._memory, self._limits = reading, memory, reading.limits
+        self._targets = {managed.target for managed in reading.managed}
+        self._polled: dict[TaskQueue, list[Poller] | None] = {}
+        self.builds = {version: self._build(version, facts) for version, facts in versions.items()}
+
+    @property
+    def pollers(self) -> tuple[Poller, ...]:
+        return tuple(poller for listed in self._polled.values() for poller in listed or ())
+
+    async def read(self) -> None:
+        await self._read_queues([build for build in self.builds.values() if self._in_use(build)])
+        doubtful = {version for version, build in self.builds.items() if self._doubtful(build)}
+        held = await pinned_runs(
+            self._reading, self._memory, doubtful=doubtful, alive=self.builds.keys() - doubtful
+        )
+        for version, pinned in held.items():
+            self.builds.setdefault(version, self._build(version, VersionFacts(Status.UNKNOWN)))
+            self._update(version, runs=pinned)
+        # Runs can turn up on a version that looked retired, or that Temporal no longer lists.
+        await self._read_queues([b for b in self.builds.values() if b.holds_runs and b.queues is None])
+        await asyncio.gather(self._look_closer(), self._find_unregistered_workers())
+        await asyncio.gather(
+            *(self._find_oldest(build) for build in self.builds.values() if self._reported(build))
+        )
+        self._memory.note(self.builds.values())
+
+    async def read_one(self, version: Version) -> None:
+        await self._read_queues([self.builds[version]])
+        sample = runs.newest(self._reading.call, visibility.pinned_to(version), EXAMPLES)
+        if found := await self._reading.attempt(sample, "pinned runs", version):
+            self._update(version, runs=Runs.of(found[0], complete=found[1]))
+        await self._look_closer()
+
+    def _build(self, version: Version, facts: VersionFacts) -> Build:
+        cluster, pace = self._reading.cluster, self._reading.pace
+        workload = cluster.workload(version) if cluster else None
+        children = workload.children if workload else ()
+        return Build(
+            version=version,
+            status=facts.status,
+            seen=now(),
+            since=facts.since,
+            ramp=facts.ramp,
+            workload=None if cluster and cluster.stale else workload,
+            patience=pace.probe_ready_pods_after if workload and workload.ready else pace.probe_after,
+            scales_from_zero=any(child.scales_from_zero for child in children),
+        )
+
+    def _update(self, version: Version, **changes: Any) -> None:
+        self.builds[version] = replace(self.builds[version], **changes)
+
+    def _in_use(self, build: Build) -> bool:
+        retired = build.status in (Status.DRAINED, Status.INACTIVE)
+        return not retired or build.version in self._targets or bool(build.workload and build.workload.pods)
+
+    def _doubtful(self, build: Build) -> bool:
+        return build.pods_down or build.silence(type=QueueType.WORKFLOW) > build.patience
+
+    def _reported(self, build: Build) -> bool:
+        too_long = build.since is not None and build.seen - build.since > self._limits.draining_too_long_after
+        slow = build.status is Status.DRAINING and too_long
+        return build.holds_runs and (slow or liveness(build, self._limits) is Liveness.DEAD)
+
+    async def _read_queues(self, builds: Collection[Build]) -> None:
+        async def describe(build: Build) -> None:
+            settled = build.since is not None and build.seen - build.since > timedelta(minutes=2)
+            read = self._reading.cached(
+                deployments.describe_version, build.version, max_age=60 if settled else 8, stamp=build.status
+            )
+            if facts := await self._reading.attempt(read, "task queues", build.version):
+                unlisted = build.status in (Status.UNKNOWN, Status.NOT_REGISTERED)
+                self._update(
+                    build.version, queues=facts.queues, status=facts.status if unlisted else build.status
+                )
+
+        await asyncio.gather(*map(describe, builds))
+        await self._read_pollers(
+            self._queues_of(self.builds[b.version] for b in builds) - self._polled.keys()
+        )
+
+    def _queues_of(self, builds: Iterable[Build]) -> set[TaskQueue]:
+        return {queue for build in builds for queue in build.queues or ()}
+
+    async def _read_pollers(self, queues: Collection[TaskQueue]) -> None:
+        async def read(queue: TaskQueue) -> None:
+            what = f"pollers of {queue.type} queue {queue.name}"
+            checks = (CheckId.UNVERSIONED_POLLERS,)
+            self._polled[queue] = await self._reading.attempt(
+                pollers.read_pollers(self._reading.call, queue), what, checks=checks
+            )
+
+        seen = now()
+        await asyncio.gather(*map(read, queues))
+        for version, build in self.builds.items():
+            if build.queues is not None and (build.pollers is None or any(q in queues for q in build.queues)):
+                self._update(version, seen=seen, **self._polls_of(build, seen))
+
+    def _polls_of(self, build: Build, seen: datetime) -> dict[str, Any]:
+        lists = [self._polled.get(queue) for queue in build.queues or ()]
+        if None in lists:
+            return {"pollers": None}
+        own = tuple(p for listed in lists for p in listed or () if p.versioned and p.version == build.version)
+        polled = replace(build, pollers=own, seen=seen)
+        return {
+            "pollers": own,
+            "server_just_back": self._memory.server_just_back(polled),
+            "polled_without_pods": self._memory.polled_without_pods(polled),
+        }
+
+    async def _look_closer(self) -> None:
+        needed = [build.version for build in self.builds.values() if build.routed or build.holds_runs]
+        await asyncio.gather(*(self._probe(self.builds[v]) for v in needed if self._doubtful(self.builds[v])))
+        ailing = [v for v in needed if liveness(self.builds[v], self._limits) is not Liveness.ALIVE]
+        # A worker may have come back while the probe waited.
+        await self._read_pollers(self._queues_of(self.builds[version] for version in ailing))
+        unclear = [
+            self.builds[v] for v in needed if v in ailing or silent_queues(self.builds[v], self._limits)
+        ]
+        # Where no pod runs and none is expected to start, there is nothing more to learn.
+        unclear = [b for b in unclear if b.scales_from_zero or not b.pods_down]
+        await asyncio.gather(*map(self._read_backlog_and_heartbeats, unclear))
+
+    async def _probe(self, build: Build) -> None:
+        pace = self._reading.pace
+        if build.scales_from_zero:
+            return  # A query is work, and might wake it.
+        if not (build.runs and build.runs.examples):
+            if not pace.continuous and build.pollers == () and build.queues and not build.pods_down:
+                # One look cannot tell an empty list from a server that has just restarted: look twice.
+                await asyncio.sleep(pace.probe_deadline.total_seconds())
+            return
+        answer = self._memory.standing_probe(build)
+        if answer is None:
+            answer = await pollers.probe(self._reading.call, build.runs, pace.probe_deadline)
+            self._memory.note_probe(build, answer)
+        self._update(build.version, probe=answer)
+
+    async def _read_backlog_and_heartbeats(self, build: Build) -> None:
+        reading, version = self._reading, build.version
+        facts, beats = await asyncio.gather(
+            reading.attempt(reading.cached(_with_backlog, version, max_age=8), "waiting work", version),
+            reading.attempt(
+                reading.cached(pollers.read_heartbeats, max_age=8, urgent=True), "heartbeats", version
+            ),
+        )
+        own = tuple(beat for beat in beats or () if beat.version == version)
+        self._update(version, backlog=facts.backlog if facts else None, heartbeats=own)
+
+    async def _find_unregistered_workers(self) -> None:
+        """A target that never registered has no queues on record, but its heartbeats may name them."""
+        waiting = {
+            b.version.build_id for b in self.builds.values() if b.version in self._targets and b.queues == ()
+        }
+        if waiting:
+            read = self._reading.cached(pollers.read_heartbeats, max_age=30)
+            beats = await self._reading.attempt(read, "heartbeats", checks=()) or ()
+            named = {
+                TaskQueue(b.queue, kind) for b in beats if b.version.build_id in waiting for kind in QueueType
+            }
+            await self._read_pollers(named - self._polled.keys())
+
+    async def _find_oldest(self, build: Build) -> None:
+        if build.runs and not build.runs.has_oldest and visibility.searchable(build.version):
+            read = self._reading.cached(runs.with_oldest, visibility.pinned_to(build.version), max_age=60)
+            if found := await self._reading.attempt(read, "oldest run", build.version, checks=()):
+                self._update(build.version, runs=replace(found, count=build.runs.count))
+
+
+async def _with_backlog(call: Calls, version: Version) -> VersionFacts:
+    return await deployments.describe_version(call, version, backlog=True)

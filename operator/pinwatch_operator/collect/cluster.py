@@ -1,0 +1,243 @@
+"""Read the cluster, listing afresh each time: an index can miss a deletion while its watch is down."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from http import HTTPStatus
+from typing import Any
+
+from temporalio.common import WorkerDeploymentVersion as Version
+from temporalio.envconfig import ClientConfigProfile
+
+from pinwatch_core.kube import Kube, KubeError, Object
+from pinwatch_core.manifests import RENAMED_KINDS, ConnectionSpec, WorkerDeployment
+from pinwatch_core.pod_template import ConfigReference, config_references
+from pinwatch_operator.collect.cache import Cache
+from pinwatch_operator.collect.calls import Unreadable
+from pinwatch_operator.collect.credentials import profile_for
+from pinwatch_operator.collect.reading import now
+from pinwatch_operator.collect.workloads import VERSIONED, workloads
+from pinwatch_operator.ids import CheckId
+from pinwatch_operator.manager_identity import controller_namespace
+from pinwatch_operator.records import RECORD_LABEL, Record
+from pinwatch_operator.snapshot import Gap
+from pinwatch_operator.snapshot.cluster import ClusterState, Managed, OldObject, Workload
+from pinwatch_operator.snapshot.temporal import Endpoint
+from pinwatch_operator.thresholds import Thresholds
+from pinwatch_worker.errors import PinwatchError
+
+
+@dataclass(frozen=True)
+class ClusterScope:
+    namespaces: tuple[str, ...] = ()  # None means all.
+    controller: str | None = None  # RELEASE/NAMESPACE.
+
+    def __post_init__(self) -> None:
+        if self.controller and not re.fullmatch("[^/]+/[^/]+", self.controller):
+            raise PinwatchError(f"--controller is {self.controller!r}, not of the form RELEASE/NAMESPACE")
+
+
+class ClusterReader:
+    def __init__(self, kube: Kube, scope: ClusterScope, limits: Thresholds, *, continuous: bool) -> None:
+        self._kube, self._scope, self._limits = kube, scope, limits
+        self._cache = Cache(background=continuous)
+        self._gaps: list[Gap] = []
+
+    async def profile(
+        self,
+        ways: Sequence[tuple[str, Mapping[str, Any]]],
+        namespace: str,
+        through: ClientConfigProfile | None,
+    ) -> ClientConfigProfile:
+        """From the first of these Connections whose Secrets may be read."""
+        for kube_namespace, connection in ways[:-1]:
+            with contextlib.suppress(PinwatchError):
+                return await profile_for(self._kube, kube_namespace, connection, namespace, through)
+        return await profile_for(self._kube, *ways[-1], namespace, through)
+
+    async def read(self) -> tuple[ClusterState, list[Gap]]:
+        """Raises KubeError if the essentials cannot be listed."""
+        self._gaps = []
+        # Let every call end before raising, so that none outlives the scan.
+        lists = await asyncio.gather(
+            self._list("WorkerDeployment"),
+            self._list("Connection"),
+            self._list("Deployment", VERSIONED),
+            self._list("Pod", VERSIONED),
+            self._list("ControllerRevision", RECORD_LABEL),
+            return_exceptions=True,
+        )
+        resources, connections, deployments, pods, revisions = map(_listed, lists)
+        idle = any(deployment["spec"].get("replicas") == 0 for deployment in deployments)
+        autoscalers = await self._autoscalers() if idle else []
+        records = self._records(revisions)
+        managed, unreadable = await self._managed(resources, connections)
+        running = workloads(deployments, pods, autoscalers, now(), self._limits.start_grace)
+        running, old_objects, uids = await asyncio.gather(
+            self._with_missing_config(running, records),
+            self._old_objects(),
+            self._controller_uids(managed.values()),
+        )
+        self._cache.sweep()
+        state = ClusterState(
+            scope=self._scope.namespaces,
+            managed=managed,
+            unreadable=frozenset(unreadable),
+            workloads=running,
+            records=records,
+            old_objects=old_objects,
+            controller=self._scope.controller,
+            namespace_uids=uids,
+        )
+        return state, self._gaps
+
+    async def _list(self, kind: str, selector: str = "") -> list[Object]:
+        return await self._kube.list(kind, self._scope.namespaces, selector=selector)
+
+    async def _list_if_installed(self, kind: str, checks: Iterable[str]) -> list[Object]:
+        try:
+            return await self._list(kind)
+        except KubeError as error:
+            if error.status != HTTPStatus.NOT_FOUND:
+                self._gaps.append(Gap(subject=f"{kind} objects", cause=str(error), checks=tuple(checks)))
+            return []
+
+    async def _autoscalers(self) -> list[Object]:
+        kinds = ("HorizontalPodAutoscaler", "ScaledObject")
+        return [
+            item
+            for items in await asyncio.gather(*(self._list_if_installed(k, ()) for k in kinds))
+            for item in items
+        ]
+
+    async def _old_objects(self) -> tuple[OldObject, ...]:
+        return tuple(
+            OldObject(kind, meta["namespace"], meta["name"], meta.get("annotations") or {})
+            for kind, meta in [
+                (kind, item["metadata"])
+                for kind in RENAMED_KINDS
+                for item in await self._list_if_installed(kind, [CheckId.DEPRECATED_KIND])
+            ]
+        )
+
+    def _records(self, revisions: list[Object]) -> tuple[Record, ...]:
+        """Oldest first."""
+        records = []
+        for revision in sorted(revisions, key=lambda item: item["metadata"]["creationTimestamp"]):
+            try:
+                records.append(Record.from_revision(revision))
+            except PinwatchError as error:
+                name = f"{revision['metadata']['namespace']}/{revision['metadata']['name']}"
+                self._gaps.append(Gap(subject=f"record {name}", cause=str(error), checks=()))
+        return tuple(records)
+
+    async def _managed(
+        self, resources: list[Object], connections: list[Object]
+    ) -> tuple[dict[str, Managed], set[str]]:
+        specs = {
+            (c["metadata"]["namespace"], c["metadata"]["name"]): c.get("spec") or {} for c in connections
+        }
+        managed, unreadable = {}, set()
+        for item in resources:
+            name = f"{item['metadata']['namespace']}/{item['metadata']['name']}"
+            try:
+                resource = WorkerDeployment.parse(item)
+            except PinwatchError as error:
+                unreadable.add(name)
+                self._gaps.append(
+                    Gap(subject=f"WorkerDeployment {name}", cause=f"unknown shape: {error}", deployment=name)
+                )
+                continue
+            try:
+                spec = await self._connection(resource, specs)
+                endpoint = Endpoint(
+                    ConnectionSpec.parse(spec).host_port, resource.spec.worker_options.temporal_namespace
+                )
+                managed[name] = Managed(resource, endpoint, spec)
+            except PinwatchError as error:
+                managed[name] = Managed(resource)
+                self._gaps.append(Gap(subject=f"the Connection of {name}", cause=str(error), deployment=name))
+        return managed, unreadable
+
+    async def _connection(self, resource: WorkerDeployment, specs: dict[tuple[str, str], Object]) -> Object:
+        reference = resource.spec.worker_options.connection_ref
+        if reference.kind == "ClusterConnection":
+            found = await self._kube.get(reference.kind, "", reference.name)
+            spec = found and found.get("spec")
+        else:
+            spec = (
+                specs.get((resource.metadata.namespace, reference.name))
+                if reference.kind == "Connection"
+                else None
+            )
+        if spec is None:
+            raise PinwatchError(f"there is no {reference.kind} named {reference.name}")
+        return spec
+
+    async def _with_missing_config(
+        self, running: dict[Version, Workload], records: tuple[Record, ...]
+    ) -> dict[Version, Workload]:
+        templates = {r.version: r.manifest["spec"]["template"] for r in records if r.version and r.manifest}
+        templates |= {
+            version: workload.children[0].template
+            for version, workload in running.items()
+            if workload.children
+        }
+
+        async def check(version: Version) -> None:
+            needed = [
+                reference for reference in config_references(templates[version]) if not reference.optional
+            ]
+            gone = await asyncio.gather(*(self._is_gone(version, reference) for reference in needed))
+            missing = tuple(reference for reference, is_gone in zip(needed, gone, strict=True) if is_gone)
+            running[version] = replace(running.get(version, Workload()), missing_config=missing)
+
+        await asyncio.gather(*map(check, templates))
+        return running
+
+    async def _is_gone(self, version: Version, reference: ConfigReference) -> bool:
+        key = (reference.kind, version.deployment_name.partition("/")[0], reference.name)
+
+        async def look() -> bool:
+            try:
+                return await self._kube.get(*key) is None
+            except KubeError as error:
+                # Secrets are checked only where they were granted.
+                if reference.kind == "Secret" and error.status == HTTPStatus.FORBIDDEN:
+                    return False
+                raise Unreadable(str(error)) from error
+
+        try:
+            return await self._cache.get(key, look, max_age=20)
+        except Unreadable as error:
+            subject = f"{reference.kind} {key[1]}/{reference.name}"
+            checks = (CheckId.CANNOT_RESTART,)
+            self._gaps.append(
+                Gap(subject=subject, cause=str(error), deployment=version.deployment_name, checks=checks)
+            )
+            return False
+
+    async def _controller_uids(self, managed: Iterable[Managed]) -> dict[str, str | None]:
+        identities = {item.resource.status.manager_identity for item in managed}
+        uids: dict[str, str | None] = {}
+        for name in {controller_namespace(identity, self._scope.controller) for identity in identities}:
+            if name:
+                try:
+                    found = await self._kube.get("Namespace", "", name)
+                    uids[name] = found["metadata"]["uid"] if found else None
+                except KubeError as error:
+                    subject = f"the controller's namespace {name}"
+                    self._gaps.append(
+                        Gap(subject=subject, cause=str(error), checks=(CheckId.IDENTITY_MISMATCH,))
+                    )
+        return uids
+
+
+def _listed(result: list[Object] | BaseException) -> list[Object]:
+    if isinstance(result, BaseException):
+        raise result
+    return result

@@ -1,0 +1,112 @@
+"""Temporal's own account of deployments and their versions."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+
+from temporalio.api.deployment.v1 import WorkerDeploymentVersion as VersionMessage
+from temporalio.api.enums.v1 import TaskQueueType, WorkerDeploymentVersionStatus
+from temporalio.api.workflowservice import v1 as api
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_operator.collect.calls import Calls
+from pinwatch_operator.snapshot.temporal import Backlog, QueueType, Status, TaskQueue
+
+QUEUE_TYPES = {
+    TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW: QueueType.WORKFLOW,
+    TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY: QueueType.ACTIVITY,
+}
+_STATUSES = {
+    number: Status.__members__.get(name.removeprefix("WORKER_DEPLOYMENT_VERSION_STATUS_"), Status.UNKNOWN)
+    for name, number in WorkerDeploymentVersionStatus.items()
+}
+
+
+@dataclass(frozen=True)
+class VersionFacts:
+    status: Status
+    since: datetime | None = None
+    ramp: float | None = None
+    queues: tuple[TaskQueue, ...] | None = None
+    backlog: Mapping[TaskQueue, Backlog] | None = None
+
+
+NOT_REGISTERED = VersionFacts(Status.NOT_REGISTERED, queues=(), backlog={})
+
+
+@dataclass(frozen=True)
+class DeploymentFacts:
+    manager: str
+    versions: Mapping[Version, VersionFacts]
+
+
+async def list_deployments(call: Calls) -> dict[str, bytes]:
+    """Each name, with a stamp that changes when its routing does or a version is added."""
+    pages = call.pages("list_worker_deployments", api.ListWorkerDeploymentsRequest(page_size=1000))
+    return {
+        entry.name: entry.SerializeToString(deterministic=True)
+        async for page in pages
+        for entry in page.worker_deployments
+    }
+
+
+async def describe_deployment(call: Calls, name: str) -> DeploymentFacts:
+    """One that Temporal does not know has no versions."""
+    request = api.DescribeWorkerDeploymentRequest(deployment_name=name)
+    if not (response := await call.unless_missing("describe_worker_deployment", request)):
+        return DeploymentFacts("", {})
+    info = response.worker_deployment_info
+    routing = info.routing_config
+    # The routing is the truth; a summary's status follows it a moment later.
+    routed = {
+        routing.ramping_deployment_version.build_id: VersionFacts(
+            Status.RAMPING,
+            moment(routing, "ramping_version_changed_time"),
+            routing.ramping_version_percentage,
+        ),
+        routing.current_deployment_version.build_id: VersionFacts(
+            Status.CURRENT, moment(routing, "current_version_changed_time")
+        ),
+    }
+    versions = {}
+    for summary in info.version_summaries:
+        build_id = summary.deployment_version.build_id
+        versions[Version(name, build_id)] = routed.get(build_id) or VersionFacts(*_status(summary))
+    return DeploymentFacts(info.manager_identity, versions)
+
+
+async def describe_version(call: Calls, version: Version, *, backlog: bool = False) -> VersionFacts:
+    request = api.DescribeWorkerDeploymentVersionRequest(
+        deployment_version=VersionMessage(deployment_name=version.deployment_name, build_id=version.build_id),
+        report_task_queue_stats=backlog,
+    )
+    if not (response := await call.unless_missing("describe_worker_deployment_version", request)):
+        return NOT_REGISTERED
+    stats = {
+        TaskQueue(q.name, QUEUE_TYPES[q.type]): q.stats
+        for q in response.version_task_queues
+        if q.type in QUEUE_TYPES
+    }
+    waiting = {
+        queue: Backlog(stat.approximate_backlog_count, stat.approximate_backlog_age.ToTimedelta())
+        for queue, stat in stats.items()
+        if stat.approximate_backlog_count
+    }
+    status, since = _status(response.worker_deployment_version_info)
+    return VersionFacts(status, since, queues=tuple(sorted(stats)), backlog=waiting if backlog else None)
+
+
+def _status(info: Any) -> tuple[Status, datetime | None]:
+    since = moment(info, "last_deactivation_time") or moment(info, "create_time")
+    status = _STATUSES.get(info.status, Status.UNKNOWN)
+    if status is Status.DRAINED:
+        since = moment(info.drainage_info, "last_changed_time") or since
+    return status, since
+
+
+def moment(message: Any, name: str) -> datetime | None:
+    stamp = getattr(message, name)
+    return stamp.ToDatetime(UTC) if stamp.seconds > 0 else None

@@ -1,0 +1,91 @@
+"""Runs that a rescue began to move and did not finish moving."""
+
+from __future__ import annotations
+
+import asyncio
+from collections import defaultdict
+from collections.abc import Collection
+
+from temporalio.common import WorkerDeploymentVersion as Version
+from temporalio.service import RPCError
+
+from pinwatch_core import visibility
+from pinwatch_core.visibility import USED_VERSIONS, VERSION, literal
+from pinwatch_operator.collect import runs
+from pinwatch_operator.collect.calls import Calls, Unreadable
+from pinwatch_operator.collect.reading import Reading
+from pinwatch_operator.ids import CheckId
+from pinwatch_operator.snapshot.temporal import Run, Runs
+from pinwatch_worker.errors import PinwatchError
+
+# Each suspect costs a describe, so a scan takes on this many new ones and leaves the rest for the next.
+_DESCRIBED_PER_SCAN = 2000
+_HISTORY_SECONDS = 60
+_LISTED = 20_000
+_VERSIONS_PER_QUERY = 100
+
+
+class MoveReader:
+    def __init__(self) -> None:
+        self._finished: set[tuple[str, Version | None]] = set()
+
+    async def read(self, reading: Reading, versions: Collection[Version]) -> dict[Version, Runs]:
+        checks = [CheckId.RESCUE_INCOMPLETE]
+        read = reading.cache.get("moves", lambda: self._read(reading.call, versions), max_age=30)
+        found, unseen = await reading.attempt(read, "moved runs", checks=checks) or ({}, False)
+        if unseen:
+            reading.note_gap(
+                "moved runs", f"a scan describes {_DESCRIBED_PER_SCAN:,} and there are more", checks=checks
+            )
+        return found
+
+    async def _read(self, call: Calls, versions: Collection[Version]) -> tuple[dict[Version, Runs], bool]:
+        suspects, complete = await _suspects(call, versions)
+        self._finished &= {(run.run_id, run.version) for run in suspects}
+        new = [run for run in suspects if (run.run_id, run.version) not in self._finished]
+        groups = defaultdict(list)
+
+        async def look(run: Run) -> None:
+            if source := await _moved_from(call, run):
+                groups[source].append(run)
+            else:
+                self._finished.add((run.run_id, run.version))
+
+        await asyncio.gather(*map(look, new[:_DESCRIBED_PER_SCAN]))
+        found = {version: Runs.of(group) for version, group in groups.items()}
+        return found, not complete or len(new) > _DESCRIBED_PER_SCAN
+
+
+async def _suspects(call: Calls, versions: Collection[Version]) -> tuple[list[Run], bool]:
+    """Pinned runs that have used a build other than the one they show, or have not yet used that one."""
+    values = [
+        literal(visibility.version_value(version)) for version in versions if visibility.searchable(version)
+    ]
+    found: dict[str, Run] = {}
+    complete = True
+    for start in range(0, len(values), _VERSIONS_PER_QUERY):
+        moved = " OR ".join(
+            f"({USED_VERSIONS}={value} AND {VERSION}!={value}) OR ({VERSION}={value} AND "
+            f"{USED_VERSIONS}!={value})"
+            for value in values[start : start + _VERSIONS_PER_QUERY]
+        )
+        page, whole = await runs.newest(
+            call, f"{visibility.PINNED} AND {USED_VERSIONS} IS NOT NULL AND ({moved})", _LISTED
+        )
+        found |= {run.run_id: run for run in page}
+        complete &= whole
+    return list(found.values()), complete
+
+
+async def _moved_from(call: Calls, run: Run) -> Version | None:
+    described = await runs.describe(call, run.workflow_id, run.run_id)
+    if not (described and described.workflow_execution_info.versioning_info.HasField("versioning_override")):
+        return None
+    from pinwatch_operator.rescue.marks import unfinished_move
+
+    try:
+        async with asyncio.timeout(_HISTORY_SECONDS):
+            move = await unfinished_move(call.client, run.workflow_id, run.run_id)
+    except (RPCError, PinwatchError, TimeoutError) as error:
+        raise Unreadable(f"the history of {run.workflow_id}: {error}") from error
+    return Version(move.deployment, move.source) if move else None

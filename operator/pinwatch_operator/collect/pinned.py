@@ -1,0 +1,96 @@
+"""How many runs are pinned to each version.
+
+Orphans are found from the runs, not from the version list, which forgets versions that still hold some.
+"""
+
+from __future__ import annotations
+
+import asyncio
+from collections.abc import Collection
+from dataclasses import replace
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core import visibility
+from pinwatch_operator.collect import runs
+from pinwatch_operator.collect.calls import Calls
+from pinwatch_operator.collect.memory import Memory
+from pinwatch_operator.collect.reading import Reading
+from pinwatch_operator.ids import CheckId
+from pinwatch_operator.snapshot.temporal import EXAMPLES, Runs
+
+_COUNTED_ONE_BY_ONE = 20
+_ROWS_PER_VERSION = 10
+_NEEDS_COUNTS = (CheckId.CANNOT_RESTART, CheckId.DRAINING_TOO_LONG, CheckId.NOT_RETIRED)
+
+
+async def pinned_runs(
+    reading: Reading, memory: Memory, *, doubtful: set[Version], alive: set[Version]
+) -> dict[Version, Runs]:
+    """Builds that are plainly alive are only counted. A version is left out if it could not be read."""
+    countable = set(filter(visibility.searchable, alive))
+    listed, counted = await asyncio.gather(
+        _list_others(reading, memory, doubtful | (alive - countable), countable), _count(reading, countable)
+    )
+    return counted | listed
+
+
+async def _list_others(
+    reading: Reading, memory: Memory, doubtful: set[Version], alive: set[Version]
+) -> dict[Version, Runs]:
+    crowded = memory.crowded - alive
+    rows = max(50, _ROWS_PER_VERSION * (len(doubtful) + len(alive)))
+    census = runs.census(reading.call, visibility.PINNED, excluding=alive | crowded, rows=rows)
+    found = await reading.attempt(census, "pinned runs")
+    if found is None:
+        return {}
+    found = dict.fromkeys(doubtful - crowded, Runs(0)) | found
+    crowded |= {v for v, held in found.items() if not held.has_oldest and visibility.searchable(v)}
+    memory.crowded = set()
+
+    async def count_crowd(version: Version) -> None:
+        if crowd := await reading.attempt(
+            reading.cached(_crowd, version, max_age=15), "pinned runs", version
+        ):
+            found[version] = crowd
+            if not crowd.has_oldest:
+                memory.crowded.add(version)
+
+    await asyncio.gather(*map(count_crowd, crowded))
+    return found
+
+
+async def _crowd(call: Calls, version: Version) -> Runs:
+    query = visibility.pinned_to(version)
+    total, (sample, complete) = await asyncio.gather(
+        runs.count(call, query), runs.newest(call, query, EXAMPLES)
+    )
+    return replace(Runs.of(sample, complete=complete), count=max(total, len(sample)))
+
+
+async def _count(reading: Reading, versions: set[Version]) -> dict[Version, Runs]:
+    together = reading.cache.get(
+        "counts", lambda: _counts(reading.call, versions), max_age=max(15, len(versions))
+    )
+    known = await reading.attempt(together, "run counts", checks=_NEEDS_COUNTS)
+    if known is None:
+        return {}
+    counts = {version: known[version] for version in versions if version in known}
+
+    async def count_newcomer(version: Version) -> None:
+        single = reading.cached(runs.count, visibility.pinned_to(version), max_age=60)
+        if (total := await reading.attempt(single, "run count", version, _NEEDS_COUNTS)) is not None:
+            counts[version] = total
+
+    await asyncio.gather(*map(count_newcomer, versions - known.keys()))
+    return {version: Runs(total, has_oldest=False) for version, total in counts.items()}
+
+
+async def _counts(call: Calls, versions: Collection[Version]) -> dict[Version, int]:
+    counts = dict.fromkeys(versions, 0)
+    if len(versions) > _COUNTED_ONE_BY_ONE:
+        page, complete = await runs.newest(call, visibility.PINNED, _ROWS_PER_VERSION * len(versions))
+        if complete:
+            return counts | {version: len(found) for version, found in runs.by_version(page).items()}
+    totals = await asyncio.gather(*(runs.count(call, visibility.pinned_to(version)) for version in counts))
+    return dict(zip(counts, totals, strict=True))

@@ -1,0 +1,90 @@
+"""One pass over one Temporal namespace: what its collectors share, and where they note what they missed."""
+
+from __future__ import annotations
+
+from collections.abc import Awaitable, Callable, Iterable
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import Any, TypeVar
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_operator.collect.cache import Cache
+from pinwatch_operator.collect.calls import Calls, Unreadable
+from pinwatch_operator.collect.pace import Pace
+from pinwatch_operator.snapshot import Gap
+from pinwatch_operator.snapshot.cluster import ClusterState, Managed
+from pinwatch_operator.snapshot.temporal import Endpoint
+from pinwatch_operator.thresholds import Thresholds
+
+T = TypeVar("T")
+
+
+def now() -> datetime:
+    return datetime.now(UTC)
+
+
+@dataclass
+class Reading:
+    endpoint: Endpoint
+    call: Calls
+    cache: Cache
+    pace: Pace
+    limits: Thresholds
+    cluster: ClusterState | None
+    gaps: list[Gap] = field(default_factory=list)
+
+    @property
+    def managed(self) -> list[Managed]:
+        everyone = self.cluster.managed.values() if self.cluster else ()
+        return [managed for managed in everyone if managed.endpoint == self.endpoint]
+
+    async def cached(
+        self,
+        read: Callable[..., Awaitable[T]],
+        *arguments: Any,
+        max_age: float,
+        stamp: object = None,
+        urgent: bool = False,
+    ) -> T:
+        """`read(call, *arguments)`, remembered for `max_age` seconds."""
+        return await self.cache.get(
+            (read, *arguments),
+            lambda: read(self.call, *arguments),
+            max_age=max_age,
+            stamp=stamp,
+            urgent=urgent,
+        )
+
+    async def attempt(
+        self,
+        read: Awaitable[T],
+        what: str,
+        about: Version | str | None = None,
+        checks: Iterable[str] | None = None,
+    ) -> T | None:
+        """None, and a gap, if it fails. `about` (a version or a deployment) and `checks` narrow the doubt."""
+        try:
+            return await read
+        except Unreadable as error:
+            self.note_gap(what, str(error), about, checks)
+            return None
+
+    def note_gap(
+        self, what: str, cause: str, about: Version | str | None = None, checks: Iterable[str] | None = None
+    ) -> None:
+        deployment, build_id = (
+            (about.deployment_name, about.build_id) if isinstance(about, Version) else (about, None)
+        )
+        owner = ":".join(filter(None, (deployment, build_id)))
+        place = f"Temporal namespace {self.endpoint.namespace} at {self.endpoint.address}"
+        self.gaps.append(
+            Gap(
+                subject=f"{what} of {owner} in {place}" if owner else f"{what} of {place}",
+                cause=cause,
+                namespace=self.endpoint.namespace,
+                deployment=deployment,
+                build_id=build_id,
+                checks=None if checks is None else tuple(checks),
+            )
+        )

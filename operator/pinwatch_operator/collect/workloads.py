@@ -1,0 +1,114 @@
+"""Turn Deployments, Pods and autoscalers into what the cluster runs for each version."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core.manifests import BUILD_LABEL, NAME_LABEL
+from pinwatch_core.pod_template import mapping, mappings
+from pinwatch_operator.records import RESTORED_LABEL, recordable
+from pinwatch_operator.snapshot.cluster import Child, Pod, PodState, Workload
+
+Object = Mapping[str, Any]
+
+VERSIONED = f"{NAME_LABEL},{BUILD_LABEL}"
+_WAITING = {
+    "CrashLoopBackOff": PodState.CRASH_LOOPING,
+    **dict.fromkeys(
+        ("ErrImagePull", "ImagePullBackOff", "InvalidImageName", "ErrImageNeverPull"), PodState.CANNOT_PULL
+    ),
+    **dict.fromkeys(
+        ("CreateContainerConfigError", "CreateContainerError", "RunContainerError"), PodState.CANNOT_START
+    ),
+}
+
+
+def version_of(item: Object) -> Version:
+    metadata = item["metadata"]
+    return Version(
+        f"{metadata['namespace']}/{metadata['labels'][NAME_LABEL]}", metadata["labels"][BUILD_LABEL]
+    )
+
+
+def workloads(
+    deployments: Iterable[Object],
+    pods: Iterable[Object],
+    autoscalers: Iterable[Object],
+    now: datetime,
+    grace: timedelta,
+) -> dict[Version, Workload]:
+    from_zero = {_scaled(autoscaler) for autoscaler in autoscalers if _floor(autoscaler) == 0}
+    children: dict[Version, list[Child]] = defaultdict(list)
+    running: dict[Version, list[Pod]] = defaultdict(list)
+    for deployment in filter(_staying, deployments):
+        metadata, replicas = deployment["metadata"], deployment["spec"].get("replicas", 1)
+        children[version_of(deployment)].append(
+            Child(
+                name=metadata["name"],
+                replicas=replicas,
+                created=datetime.fromisoformat(metadata["creationTimestamp"]),
+                manifest=recordable(deployment),
+                annotations=metadata.get("annotations") or {},
+                restored=RESTORED_LABEL in metadata["labels"],
+                scales_from_zero=replicas == 0 and (metadata["namespace"], metadata["name"]) in from_zero,
+            )
+        )
+    for pod in filter(_staying, pods):
+        if mapping(pod, "status").get("phase") not in ("Succeeded", "Failed"):
+            running[version_of(pod)].append(_pod(pod, now, grace))
+    return {
+        version: Workload(children=tuple(children[version]), pods=tuple(running[version]))
+        for version in [*children, *running]
+    }
+
+
+def _staying(item: Object) -> bool:
+    return not item["metadata"].get("deletionTimestamp")
+
+
+def _scaled(autoscaler: Object) -> tuple[str, Any]:
+    return autoscaler["metadata"]["namespace"], mapping(autoscaler, "spec", "scaleTargetRef").get("name")
+
+
+def _floor(autoscaler: Object) -> Any:
+    spec = mapping(autoscaler, "spec")
+    # Only KEDA has triggers. It idles at zero by default, and an HPA at one.
+    return (
+        spec.get("idleReplicaCount", spec.get("minReplicaCount", 0))
+        if "triggers" in spec
+        else spec.get("minReplicas", 1)
+    )
+
+
+def _pod(pod: Object, now: datetime, grace: timedelta) -> Pod:
+    name, status = pod["metadata"]["name"], mapping(pod, "status")
+    conditions = {condition.get("type"): condition for condition in mappings(status, "conditions")}
+    ready = conditions.get("Ready", {})
+    if ready.get("status") == "True":
+        return Pod(name, PodState.READY)
+    containers = mappings(status, "containerStatuses") + mappings(status, "initContainerStatuses")
+    for container in containers:
+        waiting = mapping(container, "state", "waiting")
+        if waiting.get("reason") in _WAITING:
+            return Pod(name, _WAITING[waiting["reason"]], str(waiting.get("message") or waiting["reason"]))
+    since = datetime.fromisoformat(ready.get("lastTransitionTime") or pod["metadata"]["creationTimestamp"])
+    if now - since < grace:
+        return Pod(name, PodState.STARTING)
+    if status.get("phase", "Pending") == "Pending":
+        return Pod(
+            name,
+            PodState.CANNOT_START,
+            str(conditions.get("PodScheduled", {}).get("message") or "still Pending"),
+        )
+    # Between two back-offs a crashing container is running or has just ended.
+    if any(
+        mapping(container, "state", "terminated") and container.get("restartCount")
+        for container in containers
+    ):
+        return Pod(name, PodState.CRASH_LOOPING, "it keeps exiting")
+    return Pod(name, PodState.NOT_READY)

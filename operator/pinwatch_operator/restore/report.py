@@ -1,0 +1,86 @@
+"""A restore's plan and outcome, in words."""
+
+from __future__ import annotations
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core.findings import Severity
+from pinwatch_core.report import Entry, Report
+from pinwatch_core.text import plural
+from pinwatch_operator.checks import commands
+from pinwatch_operator.restore.plan import Action, Plan
+from pinwatch_operator.restore.run import Outcome
+
+
+def plan_lines(plan: Plan) -> list[str]:
+    replicas = plural(plan.replicas, "replica")
+    step = {
+        Action.SCALE: f"Scale Deployment {plan.name} to {replicas}",
+        Action.CREATE: f"Create Deployment {plan.name} with {replicas}, outside the controller's care",
+        Action.WAIT: f"Change nothing in Deployment {plan.name}",
+    }[plan.action]
+    lines = [f"{step}: {plan.why}."]
+    for program in plan.programs:
+        lines += [
+            f"Image of {program['container']}: {program['image']}",
+            f"Command: {program['command'].strip()}",
+        ]
+    return [*lines, f"Service account: {plan.service_account}"]
+
+
+def restore_report(version: Version, outcome: Outcome) -> Report:
+    plan, severity = outcome.plan, Severity.INFO
+    follow_up: tuple[str, ...] = ()
+    if outcome.missing:
+        label, severity = "refused", Severity.CRITICAL
+        summary = (
+            f"Nothing was changed: its pods could not start without {', '.join(outcome.missing)}. "
+            "Put that back first."
+        )
+    elif not outcome.applied:
+        label, summary = "planned", "Nothing was changed. Add --yes to do this."
+    elif outcome.serving:
+        label, summary = (
+            "restored",
+            f"Build {version.build_id} serves again, with {plural(outcome.runs or 0, 'pinned run')}.",
+        )
+        if plan.action is Action.CREATE:
+            summary += " Once they have ended, pinwatch check will tell you to delete the Deployment."
+    elif outcome.serving is None:
+        label, summary = "applied", "The change was made, but whether the build serves could not be seen."
+    else:
+        label, severity = "not-serving", Severity.CRITICAL
+        summary, follow_up = (
+            f"The build does not serve yet: {outcome.problem}.",
+            (commands.describe_pods(version),),
+        )
+    first, *details = plan_lines(plan)
+    subject = f"{version.deployment_name}:{version.build_id}"
+    return Report(
+        command="restore",
+        summary=summary,
+        entries=[
+            Entry(
+                label=label,
+                severity=severity,
+                subject=subject,
+                message=first,
+                details=details,
+                commands=follow_up,
+            )
+        ],
+        unknown=outcome.unknown,
+        data={
+            "deployment": version.deployment_name,
+            "build_id": version.build_id,
+            "outcome": label,
+            "message": summary,
+            "action": plan.action,
+            "object": f"Deployment/{plan.name}",
+            "replicas": plan.replicas,
+            "containers": plan.programs,
+            "service_account": plan.service_account,
+            "missing": outcome.missing,
+            "runs": outcome.runs,
+        },
+    )

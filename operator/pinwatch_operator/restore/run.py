@@ -1,0 +1,181 @@
+"""Carry a restore out, and wait until the build really serves."""
+
+from __future__ import annotations
+
+import asyncio
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core import visibility
+from pinwatch_core.findings import Unknown
+from pinwatch_core.kube import Kube, KubeError, open_cluster
+from pinwatch_core.pod_template import config_references, mapping
+from pinwatch_operator.checks.workers import why_pods_fail
+from pinwatch_operator.collect import deployments, pollers, runs
+from pinwatch_operator.collect.calls import Calls, Unreadable
+from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
+from pinwatch_operator.collect.pace import ONCE
+from pinwatch_operator.restore.plan import Action, Plan, plan_restore, recorded_manifest
+from pinwatch_operator.scan import Access
+from pinwatch_operator.snapshot.cluster import ClusterState, Workload
+from pinwatch_operator.snapshot.temporal import EXAMPLES, Probe, Runs, Status, TaskQueue
+from pinwatch_operator.thresholds import Thresholds
+from pinwatch_worker.connection import connect_to
+from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.runtime import quiet_runtime
+
+
+@dataclass(frozen=True, kw_only=True)
+class Request:
+    version: Version
+    access: Access
+    context: str | None
+    replicas: int | None
+    apply: bool
+    wait_seconds: float
+
+
+@dataclass
+class Outcome:
+    plan: Plan
+    runs: int | None = None
+    missing: list[str] = field(default_factory=list)
+    unknown: list[Unknown] = field(default_factory=list)
+    applied: bool = False
+    serving: bool | None = None  # None where it was not, or could not be, seen.
+    problem: str = ""
+
+
+async def restore(request: Request, announce: Callable[[Plan], None]) -> Outcome:
+    version = request.version
+    kube_namespace, slash, _ = version.deployment_name.partition("/")
+    if not slash:
+        raise PinwatchError(
+            f"--deployment is {version.deployment_name!r}; the controller names them NAMESPACE/NAME"
+        )
+    async with open_cluster(request.context) as kube:
+        reader = ClusterReader(kube, ClusterScope((kube_namespace,)), Thresholds(), continuous=False)
+        cluster, _ = await reader.read()
+        recorded_manifest(cluster, version)
+        call, status, held, polls, unknown = None, Status.UNKNOWN, None, {}, []
+        try:
+            call = await _temporal(request, reader, cluster)
+            status = (await deployments.describe_version(call, version)).status
+            held, polls = (
+                await runs.count(call, visibility.pinned_to(version)),
+                await _last_polls(call, version),
+            )
+        except (PinwatchError, Unreadable) as error:
+            # The workers may reach Temporal even where this machine cannot, so the restore goes ahead.
+            call = None
+            unknown.append(
+                Unknown("whether the build serves", f"{error}. With a port-forward, give --address.")
+            )
+        outcome = Outcome(plan_restore(cluster, version, status, request.replicas), held, unknown=unknown)
+        await _check_needs(kube, kube_namespace, outcome)
+        if outcome.missing:
+            return outcome
+        # Admission and the caller's rights are tried first, in the dry run too.
+        await _apply(kube, kube_namespace, outcome.plan, dry_run=True)
+        if not request.apply:
+            return outcome
+        announce(outcome.plan)
+        await _apply(kube, kube_namespace, outcome.plan, dry_run=False)
+        outcome.applied = True
+        if call:
+            # A Deployment that was up already need not poll anew; one that was down must.
+            await _wait(call, reader, request, {} if outcome.plan.action is Action.WAIT else polls, outcome)
+        return outcome
+
+
+async def _temporal(request: Request, reader: ClusterReader, cluster: ClusterState) -> Calls:
+    version, access = request.version, request.access
+    managed = cluster.managed.get(version.deployment_name)
+    candidates = [
+        *access.namespaces,
+        *(child.temporal_namespace for child in cluster.workloads.get(version, Workload()).children),
+        *(record.temporal_namespace for record in reversed(cluster.records) if record.version == version),
+        managed.namespace if managed else None,
+    ]
+    namespace = next(filter(None, candidates), None)
+    ways = [
+        (place, spec)
+        for endpoint, place, spec in cluster.connections(version.deployment_name)
+        if endpoint.namespace == namespace
+    ]
+    profile = (
+        await reader.profile(ways, namespace, access.through)
+        if ways and namespace
+        else access.local(namespace)
+    )
+    return Calls(await connect_to(profile, lazy=True, runtime=quiet_runtime()))
+
+
+async def _check_needs(kube: Kube, namespace: str, outcome: Outcome) -> None:
+    # A pod starts without a missing pull Secret, if its image can be had at all.
+    spec = {**mapping(outcome.plan.template, "spec"), "imagePullSecrets": []}
+    needs = [(ref.kind, ref.name) for ref in config_references({"spec": spec}) if not ref.optional]
+    for kind, name in [*needs, ("ServiceAccount", outcome.plan.service_account)]:
+        try:
+            if await kube.get(kind, namespace, name) is None:
+                outcome.missing.append(f"{kind} {name}")
+        except KubeError as error:
+            outcome.unknown.append(Unknown(f"whether {kind} {name} exists", str(error)))
+
+
+async def _apply(kube: Kube, namespace: str, plan: Plan, *, dry_run: bool) -> None:
+    if plan.action is Action.SCALE:
+        await kube.patch(
+            "Deployment", namespace, plan.name, {"spec": {"replicas": plan.replicas}}, dry_run=dry_run
+        )
+    elif plan.action is Action.CREATE:
+        await kube.create(dict(plan.manifest), dry_run=dry_run)
+
+
+async def _last_polls(call: Calls, version: Version) -> dict[TaskQueue, datetime | None]:
+    polls = {}
+    for queue in (await deployments.describe_version(call, version)).queues or ():
+        own = [
+            p.last_poll
+            for p in await pollers.read_pollers(call, queue)
+            if p.versioned and p.version == version
+        ]
+        polls[queue] = max(own, default=None)
+    return polls
+
+
+async def _serves(call: Calls, version: Version, before: dict[TaskQueue, datetime | None]) -> bool:
+    """Dead workers stay on the poller list, so each queue needs a poll that is new, and a run must answer."""
+    polls = await _last_polls(call, version)
+    if not polls or any(poll is None or poll == before.get(queue) for queue, poll in polls.items()):
+        return False
+    held, _ = await runs.newest(call, visibility.pinned_to(version), EXAMPLES)
+    return not held or await pollers.probe(call, Runs.of(held), ONCE.probe_deadline) is Probe.ANSWERED
+
+
+async def _wait(
+    call: Calls,
+    reader: ClusterReader,
+    request: Request,
+    before: dict[TaskQueue, datetime | None],
+    outcome: Outcome,
+) -> None:
+    deadline = time.monotonic() + request.wait_seconds
+    while True:
+        try:
+            outcome.serving, unreadable = await _serves(call, request.version, before), None
+        except Unreadable as error:
+            outcome.serving, unreadable = None, Unknown("whether the build serves", str(error))
+        if outcome.serving:
+            outcome.unknown.clear()  # Whatever could not be checked beforehand has now been shown to work.
+            return
+        if time.monotonic() > deadline:
+            break
+        await asyncio.sleep(1)
+    outcome.unknown += filter(None, [unreadable])
+    cluster, _ = await reader.read()
+    outcome.problem = why_pods_fail(cluster.workloads.get(request.version, Workload()))[1]

@@ -1,0 +1,153 @@
+"""The scan that `check` runs once and the operator runs for ever: observe everything, into one snapshot."""
+
+from __future__ import annotations
+
+import asyncio
+import logging
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+from temporalio.client import Client
+from temporalio.common import WorkerDeploymentVersion as Version
+from temporalio.envconfig import ClientConfigProfile
+
+from pinwatch_operator.collect import deployments
+from pinwatch_operator.collect.builds import BuildReader
+from pinwatch_operator.collect.calls import Unreadable
+from pinwatch_operator.collect.memory import Memory
+from pinwatch_operator.collect.namespace import NamespaceReader
+from pinwatch_operator.collect.pace import ONCE, Pace
+from pinwatch_operator.collect.reading import now
+from pinwatch_operator.liveness import Liveness, liveness
+from pinwatch_operator.snapshot import Gap, Snapshot
+from pinwatch_operator.snapshot.cluster import ClusterState
+from pinwatch_operator.snapshot.temporal import Build, Endpoint, NamespaceState
+from pinwatch_operator.thresholds import Thresholds
+from pinwatch_worker.connection import connect_to, load_profile
+from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.runtime import quiet_runtime
+
+if TYPE_CHECKING:
+    from pinwatch_operator.collect.cluster import ClusterReader
+
+logger = logging.getLogger(__name__)
+
+
+@dataclass(frozen=True)
+class Access:
+    """The connection flags. With a cluster, an address or a profile replaces what its Connections say."""
+
+    address: str | None = None
+    namespaces: tuple[str, ...] = ()
+    profile: str | None = None
+
+    def local(self, namespace: str | None = None) -> ClientConfigProfile:
+        return load_profile(self.address, namespace, self.profile)
+
+    @property
+    def through(self) -> ClientConfigProfile | None:
+        return self.local() if self.address or self.profile else None
+
+
+class Scanner:
+    def __init__(
+        self, access: Access, limits: Thresholds, pace: Pace = ONCE, cluster: ClusterReader | None = None
+    ) -> None:
+        self._access, self._limits, self._pace, self._cluster = access, limits, pace, cluster
+        self._runtime = quiet_runtime()
+        self._last_cluster: ClusterState | None = None
+        self._connected_with: dict[Endpoint, object] = {}
+        self.readers: dict[Endpoint, NamespaceReader] = {}
+
+    async def scan(self) -> Snapshot:
+        cluster, gaps = await self._read_cluster()
+        routes = self._routes(cluster)
+        for endpoint in self.readers.keys() - routes.keys():
+            self.readers.pop(endpoint).close()
+            del self._connected_with[endpoint]
+        results = await asyncio.gather(
+            *(self._read(endpoint, ways, cluster) for endpoint, ways in routes.items())
+        )
+        return Snapshot(
+            now=now(),
+            thresholds=self._limits,
+            namespaces=tuple(state for state, _ in results if state),
+            cluster=cluster,
+            gaps=tuple(dict.fromkeys([*gaps, *(gap for _, missed in results for gap in missed)])),
+        )
+
+    async def _read_cluster(self) -> tuple[ClusterState | None, list[Gap]]:
+        if self._cluster is None:
+            return None, []
+        try:
+            self._last_cluster, gaps = await self._cluster.read()
+        except PinwatchError as error:
+            last = self._last_cluster and replace(self._last_cluster, stale=True)
+            return last, [Gap(subject="the cluster", cause=str(error))]
+        return self._last_cluster, gaps
+
+    def _routes(self, cluster: ClusterState | None) -> dict[Endpoint, list[tuple[str, Mapping[str, Any]]]]:
+        """Each Temporal namespace to read, with the Connections that lead there, if any."""
+        routes = defaultdict(list)
+        wanted = self._access.namespaces
+        for endpoint, kube_namespace, connection in cluster.connections() if cluster else ():
+            if not wanted or endpoint.namespace in wanted:
+                routes[endpoint].append((kube_namespace, connection))
+        unnamed = [] if self._cluster and (routes or not self._access.through) else [None]
+        for namespace in wanted or unnamed:
+            if not any(endpoint.namespace == namespace for endpoint in routes):
+                local = self._access.local(namespace)
+                routes[Endpoint(str(local.address), str(local.namespace))] = []
+        return routes
+
+    async def _read(
+        self, endpoint: Endpoint, ways: Sequence[tuple[str, Mapping[str, Any]]], cluster: ClusterState | None
+    ) -> tuple[NamespaceState | None, list[Gap]]:
+        subject = f"Temporal namespace {endpoint.namespace} at {endpoint.address}"
+        try:
+            # While the API server is away, so are its Secrets; the connection already made still works.
+            if not (cluster and cluster.stale and endpoint in self.readers):
+                await self._connect(endpoint, await self._profile(endpoint, ways))
+            return await self.readers[endpoint].read(cluster)
+        except (PinwatchError, OSError) as error:
+            return None, [Gap(subject=subject, cause=str(error), namespace=endpoint.namespace)]
+        except Exception as error:
+            # One namespace with something unforeseen in it must not blind the scan to the others.
+            logger.exception("cannot read %s", subject)
+            return None, [Gap(subject=subject, cause=repr(error), namespace=endpoint.namespace)]
+
+    async def _profile(
+        self, endpoint: Endpoint, ways: Sequence[tuple[str, Mapping[str, Any]]]
+    ) -> ClientConfigProfile:
+        if self._cluster and ways:
+            return await self._cluster.profile(ways, endpoint.namespace, self._access.through)
+        return self._access.local(endpoint.namespace)
+
+    async def _connect(self, endpoint: Endpoint, profile: ClientConfigProfile) -> None:
+        """Credentials are read on every scan, and a rotation makes a new connection."""
+        settings = profile.to_client_connect_config()
+        if self._connected_with.get(endpoint) == settings:
+            return
+        client = await connect_to(profile, lazy=True, runtime=self._runtime)
+        self._connected_with[endpoint] = settings
+        if endpoint in self.readers:
+            self.readers[endpoint].call.client = client
+        else:
+            self.readers[endpoint] = NamespaceReader(endpoint, client, self._pace, self._limits)
+
+
+async def look_at_build(client: Client, version: Version) -> tuple[Build, Liveness]:
+    """One build as `check` would see it with Temporal alone."""
+    limits = Thresholds()
+    endpoint = Endpoint(client.service_client.config.target_host, client.namespace)
+    reading = NamespaceReader(endpoint, client, ONCE, limits).reading(None)
+    try:
+        reader = BuildReader(
+            reading, Memory(), {version: await deployments.describe_version(reading.call, version)}
+        )
+    except Unreadable as error:
+        raise PinwatchError(f"cannot read build {version.build_id}: {error}") from error
+    await reader.read_one(version)
+    return reader.builds[version], liveness(reader.builds[version], limits)

@@ -1,0 +1,1 @@
+"""Where an assessment goes: metrics, Kubernetes Events, version records and the status page."""

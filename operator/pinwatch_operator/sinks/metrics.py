@@ -1,0 +1,129 @@
+"""Prometheus metrics. Their names and labels are stable API, and a workflow id is never a label."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from prometheus_client import CollectorRegistry, ProcessCollector
+from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
+from prometheus_client.registry import Collector
+
+from pinwatch_operator.summary import version_rows
+
+if TYPE_CHECKING:
+    from pinwatch_operator.watcher import Watcher
+
+Samples = Iterator[tuple[tuple[str | None, ...], float | None]]
+# Not "namespace", which Prometheus gives to the operator's own Kubernetes namespace.
+_PLACE = ("temporal_namespace", "deployment", "build_id")
+
+
+@dataclass(frozen=True)
+class Series:
+    name: str
+    labels: tuple[str, ...]
+    meaning: str
+    read: Callable[[Watcher], Samples]
+
+
+def _findings(watcher: Watcher) -> Samples:
+    for found in watcher.findings:
+        yield (found.check, found.severity, found.cause, found.namespace, found.deployment, found.build_id), 1
+
+
+def _finding_runs(watcher: Watcher) -> Samples:
+    for found in watcher.findings:
+        yield (found.check, found.namespace, found.deployment, found.build_id), found.runs
+
+
+def _per_version(column: str) -> Callable[[Watcher], Samples]:
+    def read(watcher: Watcher) -> Samples:
+        for row in version_rows(watcher.latest.snapshot) if watcher.latest else ():
+            yield (row.namespace, row.deployment, row.build_id, row.status), getattr(row, column)
+
+    return read
+
+
+def _single(value: Callable[[Watcher], float | None]) -> Callable[[Watcher], Samples]:
+    return lambda watcher: iter([((), value(watcher))])
+
+
+SERIES = (
+    Series("pinwatch_findings", ("check", "severity", "cause", *_PLACE), "Open findings.", _findings),
+    Series("pinwatch_finding_runs", ("check", *_PLACE), "Runs that open findings affect.", _finding_runs),
+    Series(
+        "pinwatch_version_pinned_runs",
+        (*_PLACE, "status"),
+        "Open runs pinned to a version.",
+        _per_version("runs"),
+    ),
+    Series(
+        "pinwatch_version_pollers",
+        (*_PLACE, "status"),
+        "Workers that poll as a version.",
+        _per_version("pollers"),
+    ),
+    Series(
+        "pinwatch_version_ready_pods",
+        (*_PLACE, "status"),
+        "Ready pods of a version.",
+        _per_version("ready_pods"),
+    ),
+    Series(
+        "pinwatch_unknown",
+        (),
+        "Things that the last scan could not tell.",
+        _single(lambda watcher: len(watcher.latest.gaps) if watcher.latest else None),
+    ),
+    Series(
+        "pinwatch_last_complete_scan_timestamp_seconds",
+        (),
+        "When a scan last ended with nothing unknown; 0 until one has.",
+        _single(lambda watcher: watcher.last_complete),
+    ),
+    Series(
+        "pinwatch_scan_duration_seconds",
+        (),
+        "Length of the last scan.",
+        _single(lambda watcher: watcher.scan_seconds),
+    ),
+    Series(
+        "pinwatch_scans_total",
+        (),
+        "Scans since the operator started.",
+        _single(lambda watcher: watcher.scans),
+    ),
+    Series(
+        "pinwatch_temporal_calls_total",
+        ("temporal_namespace", "limit"),
+        "Calls to Temporal, by the server's rate limit that they count against.",
+        lambda watcher: watcher.calls(),
+    ),
+)
+
+
+class _Collector(Collector):
+    def __init__(self, watcher: Watcher) -> None:
+        self._watcher = watcher
+
+    def collect(self) -> Iterator[Metric]:
+        for series in SERIES:
+            kind = CounterMetricFamily if series.name.endswith("_total") else GaugeMetricFamily
+            family = kind(series.name, series.meaning, labels=series.labels)
+            totals: dict[tuple[str, ...], float] = defaultdict(float)
+            for labels, value in series.read(self._watcher):
+                if value is not None:
+                    totals[tuple(label or "" for label in labels)] += value
+            for merged, total in totals.items():
+                family.add_metric(merged, total)
+            yield family
+
+
+def registry_for(watcher: Watcher) -> CollectorRegistry:
+    registry = CollectorRegistry()
+    registry.register(_Collector(watcher))
+    ProcessCollector(registry=registry)
+    return registry

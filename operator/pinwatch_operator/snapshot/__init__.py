@@ -1,0 +1,62 @@
+"""Everything one scan saw, frozen. Checks are pure functions of it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from datetime import datetime
+
+from pinwatch_core.findings import Finding, Unknown
+from pinwatch_operator.snapshot.cluster import ClusterState, Managed
+from pinwatch_operator.snapshot.temporal import Build, NamespaceState
+from pinwatch_operator.thresholds import Thresholds
+
+
+@dataclass(frozen=True, kw_only=True)
+class Gap:
+    """What could not be read, and which findings that leaves in doubt. None means any."""
+
+    subject: str
+    cause: str
+    namespace: str | None = None
+    deployment: str | None = None
+    build_id: str | None = None
+    checks: tuple[str, ...] | None = None
+
+    @property
+    def unknown(self) -> Unknown:
+        return Unknown(self.subject, self.cause)
+
+    def reaches(self, check: str, namespace: str | None, deployment: str | None) -> bool:
+        return (
+            (self.checks is None or check in self.checks)
+            and self.namespace in (None, namespace)
+            and self.deployment in (None, deployment)
+        )
+
+    def covers(self, finding: Finding) -> bool:
+        same_build = self.build_id is None or finding.build_id in (None, self.build_id)
+        return same_build and self.reaches(finding.check, finding.namespace, finding.deployment)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Snapshot:
+    now: datetime
+    thresholds: Thresholds
+    namespaces: tuple[NamespaceState, ...] = ()
+    cluster: ClusterState | None = None
+    gaps: tuple[Gap, ...] = ()
+
+    def builds(self) -> Iterator[tuple[NamespaceState, Build]]:
+        return ((namespace, build) for namespace in self.namespaces for build in namespace.builds.values())
+
+    def managed(self) -> Iterator[tuple[NamespaceState, Managed]]:
+        """Each WorkerDeployment whose Temporal namespace could be read, with that namespace."""
+        by_endpoint = {namespace.endpoint: namespace for namespace in self.namespaces}
+        for managed in self.worker_deployments():
+            if managed.endpoint in by_endpoint:
+                yield by_endpoint[managed.endpoint], managed
+
+    def worker_deployments(self) -> Iterator[Managed]:
+        if self.cluster and not self.cluster.stale:
+            yield from self.cluster.managed.values()

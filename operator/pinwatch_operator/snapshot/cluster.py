@@ -1,0 +1,162 @@
+"""What a scan saw in Kubernetes."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from enum import StrEnum
+from typing import TYPE_CHECKING, Any
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_core.pod_template import ConfigReference, containers, mappings
+from pinwatch_operator.snapshot.temporal import Endpoint
+
+if TYPE_CHECKING:
+    from pinwatch_core.manifests import WorkerDeployment
+    from pinwatch_operator.records import Record
+
+
+class PodState(StrEnum):
+    """From best to worst. The values double as the `cause` of a finding."""
+
+    READY = "not-serving"  # As a cause: the pods are ready, yet the build does not poll.
+    STARTING = "starting"
+    NOT_READY = "pods-not-ready"
+    CRASH_LOOPING = "crash-looping"
+    CANNOT_PULL = "image-pull"
+    CANNOT_START = "cannot-start"
+
+
+@dataclass(frozen=True)
+class Pod:
+    name: str
+    state: PodState
+    detail: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Child:
+    """The Deployment of one version: the controller's, or one that `pinwatch restore` made."""
+
+    name: str
+    replicas: int
+    created: datetime
+    manifest: Mapping[str, Any]
+    annotations: Mapping[str, str] = field(default_factory=dict)
+    restored: bool = False
+    scales_from_zero: bool = False
+
+    @property
+    def template(self) -> Mapping[str, Any]:
+        template: Mapping[str, Any] = self.manifest["spec"]["template"]
+        return template
+
+    @property
+    def temporal_namespace(self) -> str | None:
+        """Where its workers connect. The controller's variable comes last, and so wins."""
+        variables = [v for container in containers(self.template) for v in mappings(container, "env")]
+        return {variable.get("name"): variable.get("value") for variable in variables}.get(
+            "TEMPORAL_NAMESPACE"
+        )
+
+
+@dataclass(frozen=True, kw_only=True)
+class Workload:
+    """What the cluster runs for one version. Pods on their way out do not count."""
+
+    children: tuple[Child, ...] = ()
+    pods: tuple[Pod, ...] = ()
+    missing_config: tuple[ConfigReference, ...] = ()
+
+    @property
+    def child(self) -> Child | None:
+        return next((child for child in self.children if not child.restored), None)
+
+    @property
+    def best_pod(self) -> Pod | None:
+        return min(self.pods, key=lambda pod: list(PodState).index(pod.state), default=None)
+
+    @property
+    def ready(self) -> int:
+        return sum(pod.state is PodState.READY for pod in self.pods)
+
+    @property
+    def down(self) -> bool:
+        """No pod can be running a worker."""
+        best = self.best_pod
+        return best is None or best.state in (
+            PodState.CRASH_LOOPING,
+            PodState.CANNOT_PULL,
+            PodState.CANNOT_START,
+        )
+
+
+@dataclass(frozen=True)
+class Managed:
+    """A WorkerDeployment, and the Temporal namespace that it uses, if its Connection could be read."""
+
+    resource: WorkerDeployment
+    endpoint: Endpoint | None = None
+    connection: Mapping[str, Any] | None = None
+
+    @property
+    def name(self) -> str:
+        return self.resource.temporal_name
+
+    @property
+    def namespace(self) -> str:
+        return self.resource.spec.worker_options.temporal_namespace
+
+    @property
+    def target(self) -> Version | None:
+        build_id = self.resource.status.target_version.build_id
+        return Version(self.name, build_id) if build_id else None
+
+
+@dataclass(frozen=True)
+class OldObject:
+    kind: str
+    namespace: str
+    name: str
+    annotations: Mapping[str, str]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ClusterState:
+    scope: tuple[str, ...] = ()  # Kubernetes namespaces; none means all.
+    managed: Mapping[str, Managed] = field(default_factory=dict)  # By Temporal deployment name.
+    unreadable: frozenset[str] = frozenset()  # WorkerDeployments of an unknown shape.
+    workloads: Mapping[Version, Workload] = field(default_factory=dict)
+    records: tuple[Record, ...] = ()
+    old_objects: tuple[OldObject, ...] = ()
+    controller: str | None = None  # RELEASE/NAMESPACE, where the user gave it.
+    namespace_uids: Mapping[str, str | None] = field(default_factory=dict)  # None: the namespace is gone.
+    # The last good reading, kept through an outage. Only its waivers and autoscalers are still believed.
+    stale: bool = False
+
+    def workload(self, version: Version) -> Workload | None:
+        """None where this cluster has no sign of the deployment, whose workers may run elsewhere."""
+        if version in self.workloads:
+            return self.workloads[version]
+        name = version.deployment_name
+        known = name in self.managed or any(record.deployment == name for record in self.records)
+        return Workload() if known else None
+
+    def connections(self, deployment: str | None = None) -> Iterator[tuple[Endpoint, str, Mapping[str, Any]]]:
+        """Each way to a Temporal namespace: from the WorkerDeployments, then from records of former ones."""
+        for item in self.managed.values():
+            if item.endpoint and item.connection and deployment in (None, item.name):
+                yield item.endpoint, item.resource.metadata.namespace, item.connection
+        live = {(item.name, item.endpoint.namespace) for item in self.managed.values() if item.endpoint}
+        for record in reversed(self.records):
+            former = (record.deployment, record.temporal_namespace) not in live
+            if record.endpoint and record.connection and former and deployment in (None, record.deployment):
+                yield record.endpoint, record.kube_namespace, record.connection
+
+    def lacks(self, deployment: str) -> bool:
+        """Whether the name is one that a WorkerDeployment in sight would have, and there is none."""
+        namespace, slash, _ = deployment.partition("/")
+        in_sight = bool(slash) and not self.stale and (not self.scope or namespace in self.scope)
+        return in_sight and deployment not in self.managed and deployment not in self.unreadable

@@ -1,0 +1,186 @@
+"""What a scan saw in one Temporal namespace."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from enum import Enum, StrEnum
+from typing import TYPE_CHECKING, NamedTuple
+
+from temporalio.common import WorkerDeploymentVersion as Version
+
+if TYPE_CHECKING:
+    from pinwatch_operator.snapshot.cluster import Workload
+
+EXAMPLES = 5
+
+
+class Endpoint(NamedTuple):
+    address: str
+    namespace: str
+
+
+class QueueType(StrEnum):
+    WORKFLOW = "workflow"
+    ACTIVITY = "activity"
+
+
+class TaskQueue(NamedTuple):
+    name: str
+    type: QueueType
+
+
+class Status(StrEnum):
+    CURRENT = "Current"
+    RAMPING = "Ramping"
+    DRAINING = "Draining"
+    DRAINED = "Drained"
+    INACTIVE = "Inactive"
+    CREATED = "Created"
+    NOT_REGISTERED = "NotRegistered"  # Never registered, or deleted since.
+    UNKNOWN = "Unknown"
+
+
+class Probe(Enum):
+    ANSWERED = "answered"
+    NO_POLLER = "no poller"
+    NO_ANSWER = "no answer"
+
+
+@dataclass(frozen=True)
+class Run:
+    workflow_id: str
+    run_id: str
+    workflow_type: str
+    task_queue: str
+    started: datetime
+    version: Version | None = None
+    closed: datetime | None = None
+    problems: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Runs:
+    count: int
+    examples: tuple[Run, ...] = ()  # Oldest first.
+    has_oldest: bool = True  # False where the examples come from the newest page of a long list.
+    newest: tuple[Run, ...] = ()
+
+    @classmethod
+    def of(cls, runs: Iterable[Run], *, complete: bool = True) -> Runs:
+        ordered = tuple(sorted(runs, key=lambda run: run.started))
+        return cls(len(ordered), ordered[:EXAMPLES], complete, ordered[-EXAMPLES:])
+
+
+@dataclass(frozen=True)
+class Poller:
+    """`version` is what the worker calls itself, which it may do with versioning off."""
+
+    queue: TaskQueue
+    identity: str
+    last_poll: datetime
+    version: Version | None
+    versioned: bool
+
+
+@dataclass(frozen=True)
+class Heartbeat:
+    queue: str
+    version: Version
+    time: datetime
+    full: frozenset[QueueType]  # Kinds of slot that are mostly in use.
+
+
+@dataclass(frozen=True)
+class Backlog:
+    count: int
+    age: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
+class Build:
+    """A version. None in a field means that it was not, or could not be, read."""
+
+    version: Version
+    status: Status
+    seen: datetime  # When the pollers were read.
+    since: datetime | None = None  # When it took this status.
+    ramp: float | None = None
+    queues: tuple[TaskQueue, ...] | None = None
+    pollers: tuple[Poller, ...] | None = None
+    heartbeats: tuple[Heartbeat, ...] = ()
+    backlog: Mapping[TaskQueue, Backlog] | None = None
+    runs: Runs | None = None
+    probe: Probe | None = None
+    workload: Workload | None = None
+    patience: timedelta = timedelta(seconds=20)  # The silence after which it is probed.
+    scales_from_zero: bool = False
+    polled_without_pods: bool = False  # Something outside this cluster serves it.
+    server_just_back: bool = False  # A restart empties the poller list while workers are alive.
+
+    @property
+    def routed(self) -> bool:
+        return self.status in (Status.CURRENT, Status.RAMPING)
+
+    @property
+    def pods_down(self) -> bool:
+        return self.workload is not None and self.workload.down
+
+    @property
+    def holds_runs(self) -> bool:
+        return self.runs is not None and self.runs.count > 0
+
+    def last_poll(self, *, name: str | None = None, type: QueueType | None = None) -> datetime | None:
+        polls = (
+            p.last_poll
+            for p in self.pollers or ()
+            if name in (None, p.queue.name) and type in (None, p.queue.type)
+        )
+        return max(polls, default=None)
+
+    def silence(self, *, name: str | None = None, type: QueueType | None = None) -> timedelta:
+        last = self.last_poll(name=name, type=type)
+        return timedelta.max if last is None else self.seen - last
+
+
+@dataclass(frozen=True, kw_only=True)
+class ScheduleState:
+    """A schedule that is not paused."""
+
+    id: str
+    task_queue: str = ""
+    skips_overlap: bool = False
+    has_timeout: bool = True
+    running: Run | None = None
+    missed: tuple[datetime, ...] = ()  # Times since its last run began, or ended, at which it did not fire.
+
+
+@dataclass(frozen=True)
+class Stagnation:
+    """Runs on the current build that have taken far longer than `usual`, with none completing since."""
+
+    runs: Runs
+    usual: timedelta
+
+
+@dataclass(frozen=True, kw_only=True)
+class NamespaceState:
+    endpoint: Endpoint
+    managers: Mapping[str, str] = field(default_factory=dict)  # By deployment; empty where nobody claimed it.
+    builds: Mapping[Version, Build] = field(default_factory=dict)
+    pollers: tuple[Poller, ...] = ()
+    schedules: tuple[ScheduleState, ...] = ()
+    failing: Mapping[Version, Runs] = field(default_factory=dict)
+    failing_first_task: tuple[Run, ...] = ()
+    stagnating: Mapping[Version, Stagnation] = field(default_factory=dict)
+    half_moved: Mapping[Version, Runs] = field(default_factory=dict)  # By the build that they were moved off.
+    gate_failures: Mapping[str, str] = field(default_factory=dict)  # By workflow id.
+
+    def builds_of(self, deployment: str) -> list[Build]:
+        return [build for build in self.builds.values() if build.version.deployment_name == deployment]
+
+    def current_on(self, queue: str) -> Build | None:
+        """The build that takes new work from a queue."""
+        current = (build for build in self.builds.values() if build.status is Status.CURRENT)
+        return next((build for build in current if any(q.name == queue for q in build.queues or ())), None)

@@ -1,0 +1,98 @@
+"""An assessment as a report: the findings, and a table of versions."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass, replace
+
+from pinwatch_core.report import Report, Table, findings_report
+from pinwatch_core.text import plural
+from pinwatch_operator.assessment import Assessment
+from pinwatch_operator.liveness import Liveness, liveness
+from pinwatch_operator.snapshot import Snapshot
+from pinwatch_operator.snapshot.temporal import Status
+
+
+@dataclass(frozen=True)
+class VersionRow:
+    """None means not known."""
+
+    namespace: str
+    deployment: str
+    build_id: str
+    status: Status
+    ramp: float | None
+    ready_pods: int | None
+    wanted_pods: int | None
+    pollers: int | None
+    runs: int | None
+
+    def cells(self) -> list[str]:
+        def shown(value: int | None) -> str:
+            return "?" if value is None else f"{value:,}"
+
+        pods = "-" if self.ready_pods is None else f"{self.ready_pods}/{self.wanted_pods}"
+        ramp = "-" if self.ramp is None else f"{self.ramp:g}%"
+        return [
+            self.namespace,
+            self.deployment,
+            self.build_id,
+            self.status,
+            ramp,
+            pods,
+            shown(self.pollers),
+            shown(self.runs),
+        ]
+
+
+COLUMNS = ("Namespace", "Deployment", "Build", "Status", "Ramp", "Pods", "Pollers", "Pinned runs")
+
+
+def version_rows(snapshot: Snapshot) -> Iterator[VersionRow]:
+    limits = snapshot.thresholds
+    for namespace in snapshot.namespaces:
+        polling = [
+            p for p in namespace.pollers if p.versioned and snapshot.now - p.last_poll <= limits.silent_after
+        ]
+        identities: dict[object, set[str]] = {}
+        for poller in polling:
+            identities.setdefault(poller.version, set()).add(poller.identity)
+        order = sorted(
+            namespace.builds.values(), key=lambda b: (b.version.deployment_name, list(Status).index(b.status))
+        )
+        for build in order:
+            verdict, workload = liveness(build, limits), build.workload
+            unread = build.pollers is None and (build.routed or build.holds_runs)
+            gone = verdict in (Liveness.DEAD, Liveness.ASLEEP)  # Dead workers stay on the list for a while.
+            yield VersionRow(
+                namespace.endpoint.namespace,
+                build.version.deployment_name,
+                build.version.build_id,
+                build.status,
+                build.ramp,
+                workload.ready if workload else None,
+                sum(child.replicas for child in workload.children) if workload else None,
+                0 if gone else None if unread else len(identities.get(build.version, ())),
+                build.runs.count if build.runs else None,
+            )
+
+
+def check_report(assessment: Assessment) -> Report:
+    snapshot = assessment.snapshot
+    rows = list(version_rows(snapshot))
+    report = findings_report(
+        "check",
+        assessment.findings,
+        [gap.unknown for gap in assessment.gaps],
+        looked_at=f"{plural(len(rows), 'version')} of "
+        f"{plural(len(snapshot.namespaces), 'Temporal namespace')}",
+        tables=[Table(COLUMNS, [row.cells() for row in rows])],
+        data={
+            "versions": [asdict(row) for row in rows],
+            "waived": [{**finding.to_json(), "reason": reason} for finding, reason in assessment.waived],
+        },
+    )
+    notes = [f"{len(assessment.waived)} waived."] if assessment.waived else []
+    if snapshot.cluster is None:
+        notes.append("The checks that need the cluster were skipped.")
+    return replace(report, summary=" ".join([report.summary, *notes]))

@@ -1,0 +1,98 @@
+"""The operator's loop: scan, decide, publish."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import logging
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+
+from pinwatch_core.findings import Finding
+from pinwatch_core.kube import Kube
+from pinwatch_core.text import printable
+from pinwatch_operator.assessment import Assessment, assess, identity
+from pinwatch_operator.collect.calls import limit_of
+from pinwatch_operator.scan import Scanner
+from pinwatch_operator.sinks.events import EventSink
+from pinwatch_operator.sinks.recorder import Recorder
+
+logger = logging.getLogger(__name__)
+
+_SHORTEST_PAUSE_SECONDS = 1
+
+
+class Watcher:
+    def __init__(self, scanner: Scanner, kube: Kube, interval_seconds: float) -> None:
+        self._scanner, self._interval = scanner, interval_seconds
+        self._events, self._recorder = EventSink(kube), Recorder(kube)
+        self._turned = time.monotonic()
+        self._scanned = asyncio.Event()
+        self.wake = asyncio.Event()
+        self.latest: Assessment | None = None
+        self.last_complete = 0.0
+        self.scan_seconds: float | None = None
+        self.scans = 0
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.latest.findings if self.latest else ()
+
+    @property
+    def overdue_seconds(self) -> float:
+        """How long ago the next scan should have begun."""
+        return time.monotonic() - self._turned - self._interval
+
+    def calls(self) -> Iterator[tuple[tuple[str, str], int]]:
+        for endpoint, reader in self._scanner.readers.items():
+            yield from (((endpoint.namespace, limit_of(method)), n) for method, n in reader.call.made.items())
+
+    async def run(self) -> None:
+        # Writing is a task of its own, so that a slow API server does not slow detection.
+        await asyncio.gather(self._keep_scanning(), self._keep_writing())
+
+    async def _keep_scanning(self) -> None:
+        while True:
+            started = time.monotonic()
+            self.wake.clear()
+            await self._scan()
+            self._turned = time.monotonic()
+            self.scan_seconds = self._turned - started
+            await asyncio.sleep(min(self._interval, _SHORTEST_PAUSE_SECONDS))
+            with contextlib.suppress(TimeoutError):
+                await asyncio.wait_for(self.wake.wait(), started + self._interval - time.monotonic())
+
+    async def _scan(self) -> None:
+        snapshot = await self._scanner.scan()
+        assessment = assess(replace(snapshot, gaps=(*snapshot.gaps, *self._recorder.gaps)), self.findings)
+        _log_changes(self.latest, assessment)
+        self.latest = assessment
+        self.scans += 1
+        if not assessment.gaps:
+            self.last_complete = snapshot.now.timestamp()
+        self._scanned.set()
+
+    async def _keep_writing(self) -> None:
+        while True:
+            await self._scanned.wait()
+            self._scanned.clear()
+            if self.latest:
+                await asyncio.gather(self._events.publish(self.latest), self._recorder.publish(self.latest))
+
+
+def _log_changes(before: Assessment | None, after: Assessment) -> None:
+    known = {identity(finding): finding for finding in before.findings} if before else {}
+    for finding in after.findings:
+        if known.pop(identity(finding), None) is None:
+            logger.warning(
+                "%s %s: %s", finding.check, printable(finding.deployment or ""), printable(finding.message)
+            )
+    for finding in known.values():
+        logger.info(
+            "resolved: %s %s", finding.check, printable(f"{finding.deployment}:{finding.build_id or ''}")
+        )
+    told = {gap.subject for gap in before.gaps} if before else set()
+    for gap in after.gaps:
+        if gap.subject not in told:
+            logger.warning("unknown: %s: %s", printable(gap.subject), printable(gap.cause))

@@ -1,0 +1,54 @@
+"""Real worker processes of the parcel application, and runs on them."""
+
+import uuid
+
+from pinwatch.demo.processes import eventually
+from pinwatch.demo.temporal import WorkerProcess, set_current
+from pinwatch_core import visibility
+from tests.support import ROOT
+
+
+class Fleet:
+    def __init__(self, client, folder, deployment="shop/parcels"):
+        self.client, self.folder, self.deployment = client, folder, deployment
+        self.processes = []
+
+    def launch(self, build, app="app", **options):
+        worker = WorkerProcess(
+            self.client, f"tests.apps.parcels:{app}", self.deployment, build, self.folder, cwd=ROOT, **options
+        )
+        self.processes.append(worker)
+        return worker
+
+    async def start(self, build, app="app", **options):
+        return await self.launch(build, app, **options).ready()
+
+    async def release(self, build, app="app", **options):
+        worker = await self.start(build, app, **options)
+        await set_current(self.client, self.deployment, build)
+        return worker
+
+    async def run(self, workflow="Parcel", *args, id=None, task_queue="parcels", **options):
+        return await self.client.start_workflow(
+            workflow, args=args, id=id or f"parcel-{uuid.uuid4().hex[:8]}", task_queue=task_queue, **options
+        )
+
+    async def sleeper(self, workflow="Parcel", *args, **options):
+        """A run that has completed its first task, and that visibility shows on its build."""
+        handle = await self.run(workflow, *args, **options)
+        query = f"RunId='{handle.first_execution_run_id}' AND {visibility.USED_VERSIONS} IS NOT NULL"
+        await self.visible(query)
+        return handle
+
+    async def visible(self, query, count=1):
+        async def counted():
+            return (await self.client.count_workflows(query)).count == count
+
+        await eventually(counted, f"{count} of {query}")
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        for process in self.processes:
+            process.kill()
