@@ -1,0 +1,45 @@
+"""Apply the rules, and attach to each problem its id, remedy and place."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from pinwatch_ci.lint.checks import is_hook
+from pinwatch_ci.lint.rules import RULES
+from pinwatch_ci.sources.documents import Manifests
+from pinwatch_ci.sources.places import Places
+from pinwatch_core.findings import Finding, Unknown
+from pinwatch_core.report import Report, findings_report
+from pinwatch_core.text import plural
+from pinwatch_core.waivers import waiver
+
+
+def lint(manifests: Manifests) -> Report:
+    count = sum(document.is_temporal or is_hook(document) for document in manifests.documents)
+    idle = "with these values the chart renders no worker; give the ones you deploy with --values"
+    unknown = [*manifests.unknown, *(Unknown(str(chart), idle) for chart in manifests.idle_charts)]
+    if not count and not unknown:
+        unknown = [Unknown("lint", "found no WorkerDeployment, Connection, WorkerResourceTemplate or hook")]
+    # A base is seen once through each overlay.
+    findings = sorted(dict.fromkeys(_findings(manifests)), key=lambda finding: (finding.file, finding.line))
+    return findings_report("lint", findings, unknown, looked_at=plural(count, "object"))
+
+
+def _findings(manifests: Manifests) -> Iterator[Finding]:
+    places = Places()
+    for rule in RULES:
+        for document in manifests.documents:
+            for spot in rule.check(document, manifests) if document.role in rule.kinds else ():
+                owner = spot.owner or document
+                if waiver(owner.annotations, rule.id):
+                    continue
+                file, line = places.of(owner, spot.parent, spot.key)
+                yield Finding(
+                    check=rule.id,
+                    severity=rule.severity,
+                    message=f"{owner.title}: {spot.message}",
+                    remedy=rule.remedy,
+                    deployment=owner.title if owner.role == "WorkerDeployment" else None,
+                    file=str(file),
+                    line=line,
+                )

@@ -1,0 +1,1 @@
+"""What the controller will do about a change to the manifests."""

@@ -1,0 +1,1 @@
+"""Manifests as a repository holds them: plain files, Helm charts, kustomizations, Applications."""

@@ -1,0 +1,42 @@
+"""The repository as it was at a revision, without touching the checkout or its index."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator
+from pathlib import Path
+
+from pinwatch_worker.errors import PinwatchError
+
+
+def git(folder: Path, *arguments: str, **variables: str) -> str:
+    done = subprocess.run(
+        ["git", "-C", folder, *arguments], env=os.environ | variables, capture_output=True, text=True
+    )
+    if done.returncode:
+        raise PinwatchError(f"git {arguments[0]}: {done.stderr.strip()}")
+    return done.stdout.strip()
+
+
+@contextlib.contextmanager
+def checkout(revision: str, near: Path) -> Iterator[Callable[[Path], Path]]:
+    """Yields a function from a path in the repository that holds `near` to that path at `revision`."""
+    existing = next(folder for folder in (near, *near.absolute().parents) if folder.is_dir())
+    try:
+        root = Path(git(existing, "rev-parse", "--show-toplevel"))
+        tree = git(root, "rev-parse", "--verify", "--end-of-options", f"{revision}^{{tree}}")
+    except PinwatchError as error:
+        raise PinwatchError(f"{revision} is neither a path nor a git revision ({error})") from error
+    with tempfile.TemporaryDirectory(prefix="pinwatch-") as scratch:
+        copy, index = Path(scratch, "base"), str(Path(scratch, "index"))
+        git(root, "read-tree", tree, GIT_INDEX_FILE=index)
+        git(root, "checkout-index", "--all", f"--prefix={copy}/", GIT_INDEX_FILE=index)
+
+        def then(path: Path) -> Path:
+            resolved = path.resolve()
+            return copy / resolved.relative_to(root) if resolved.is_relative_to(root) else path
+
+        yield then

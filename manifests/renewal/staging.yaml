@@ -1,0 +1,12 @@
+# `pinwatch bump` writes this line. Until the first release it is a placeholder that cannot be pulled.
+image: registry.example.com/renewal-worker:unreleased@sha256:0000000000000000000000000000000000000000000000000000000000000000
+replicas: 1
+temporal:
+  namespaces: [renewals-staging]
+rollout:
+  steps:
+    - {rampPercentage: 50, pauseDuration: 1m}
+env:
+  PINWATCH_LOG_FORMAT: json
+  RENEWAL_PMS_URL: https://pms.staging.example.com
+  RENEWAL_NOTIFIER_URL: https://notify.staging.example.com
