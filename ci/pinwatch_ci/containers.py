@@ -1,0 +1,81 @@
+"""Find docker, podman or buildah, and start a program inside an image with it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import shutil
+import subprocess
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from pinwatch_worker.errors import PinwatchError
+
+ENGINES = ("docker", "podman", "buildah")
+ENGINE_VARIABLE = "PINWATCH_CONTAINER_ENGINE"
+
+
+@dataclass(frozen=True)
+class Engine:
+    name: str
+
+    def call(self, *arguments: str) -> str:
+        """Run the engine's own command, and return what it printed."""
+        done = subprocess.run(
+            [self.name, *arguments], capture_output=True, text=True, stdin=subprocess.DEVNULL
+        )
+        if done.returncode:
+            cause = done.stderr.strip().rpartition("\n")[2]
+            raise PinwatchError(f"{self.name} {arguments[0]} failed: {cause}")
+        return done.stdout.strip()
+
+    def succeeds(self, *arguments: str) -> bool:
+        try:
+            self.call(*arguments)
+        except PinwatchError:
+            return False
+        return True
+
+    def has(self, image: str) -> bool:
+        inspect = ("inspect", "--type", "image") if self.name == "buildah" else ("image", "inspect")
+        return self.succeeds(*inspect, image)
+
+    @contextlib.contextmanager
+    def program(self, image: str, name: str, variables: Sequence[str] = ()) -> Iterator[list[str]]:
+        """A command that starts `name` in the image, as its user and in its folder, with standard input open.
+
+        `variables` are names, whose values the engine takes from its own environment.
+        """
+        if image.startswith("-"):
+            raise PinwatchError(f"{image!r} is not an image")
+        passed = [word for variable in variables for word in ("--env", variable)]
+        if self.name != "buildah":
+            # Histories pass through standard input and output, which must not reach the engine's log files.
+            flags = ["--rm", "--interactive", "--log-driver", "none", *passed, "--entrypoint", name]
+            yield [self.name, "run", *flags, image]
+            return
+        container = self.call("from", "--quiet", image).rpartition("\n")[2]
+        try:
+            if passed:
+                self.call("config", *passed, container)
+            yield [self.name, "run", container, "--", name]
+        finally:
+            self.succeeds("rm", container)
+
+
+def find_engine(image: str | None = None) -> Engine:
+    """The engine that is asked for, or else the first that has `image`, or else the first that works."""
+    if chosen := os.environ.get(ENGINE_VARIABLE):
+        if chosen not in ENGINES or not shutil.which(chosen):
+            raise PinwatchError(
+                f"{ENGINE_VARIABLE} is {chosen!r}: not an installed one of {', '.join(ENGINES)}"
+            )
+        return Engine(chosen)
+    installed = [Engine(name) for name in ENGINES if shutil.which(name)]
+    for engine in installed:
+        if image and engine.has(image):
+            return engine
+    for engine in installed:
+        if engine.succeeds("info"):
+            return engine
+    raise PinwatchError(f"this needs a working one of {', '.join(ENGINES)}, and none was found")

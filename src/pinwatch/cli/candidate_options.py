@@ -1,0 +1,49 @@
+"""The options of commands that run a team's workflow code, gathered into one `candidate` argument."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+import click
+
+from pinwatch.cli import options
+
+_DECLARED = options.stacked(
+    options.code,
+    click.option(
+        "--python", metavar="PATH", help="Run the code in this interpreter. It needs only temporalio."
+    ),
+    click.option("--image", help="Run the code in this image, with docker, podman or buildah."),
+    click.option(
+        "--env",
+        "variables",
+        metavar="NAME",
+        multiple=True,
+        help="Pass this variable into the image. Repeatable.",
+    ),
+    click.option(
+        "--jobs", type=click.IntRange(min=1), help="Processes to use. Default: one a core, up to 8."
+    ),
+    click.option(
+        "--timeout",
+        type=click.FloatRange(min=0, max=86400, min_open=True),
+        default=20,
+        show_default=True,
+        help="Seconds before a replay is killed. Long histories get more.",
+    ),
+)
+
+
+def candidate_options(command: Callable[..., None]) -> Callable[..., None]:
+    @_DECLARED
+    @functools.wraps(command)
+    def gather(app: str | None, workflows: tuple[str, ...], **given: Any) -> None:
+        from pinwatch_ci.candidate import Candidate
+        from pinwatch_worker.replay.protocol import Code
+
+        where = {name: given.pop(name) for name in ("python", "image", "variables", "jobs", "timeout")}
+        command(candidate=Candidate(Code(app, workflows), **where), **given)
+
+    return gather

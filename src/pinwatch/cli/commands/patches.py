@@ -1,0 +1,48 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from pinwatch.cli import options
+from pinwatch.cli.candidate_options import candidate_options
+from pinwatch.cli.output import clear_errors, finish
+
+if TYPE_CHECKING:
+    from pinwatch_ci.candidate import Candidate
+    from pinwatch_core.report import Report
+
+
+@click.command("patches")
+@click.argument("paths", metavar="[PATH...]", nargs=-1, type=click.Path(path_type=Path))
+@candidate_options
+@click.option("--live", is_flag=True, help="Ask the server what open runs still need. --address implies it.")
+@options.connection
+@options.ci_format
+def command(
+    paths: tuple[Path, ...],
+    candidate: Candidate,
+    live: bool,
+    address: str | None,
+    namespace: str | None,
+    profile: str | None,
+    output_format: str,
+) -> None:
+    """Check that every patch has a retirement date and histories on both sides.
+
+    The date is a comment at the call: `# retire: YYYY-MM-DD`. PATH holds the histories, by default
+    ./histories. Given a server, it also says when each patch can move to deprecate_patch, and when it can go.
+    """
+    import asyncio
+
+    from pinwatch_ci.histories import Files, Runs
+    from pinwatch_ci.patches import audit_patches
+
+    async def run() -> Report:
+        files = Files.under(paths or [path for path in [Path("histories")] if path.is_dir()], namespace)
+        runs = await Runs.connect(address, namespace, profile, open_only=True) if live or address else None
+        return await audit_patches(files, candidate, runs)
+
+    with clear_errors(output_format, lists=("patches", "findings")):
+        finish(asyncio.run(run()), output_format)

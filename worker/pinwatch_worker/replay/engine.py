@@ -1,0 +1,210 @@
+"""Replay one history after another on long-lived SDK replayers, and judge each."""
+
+from __future__ import annotations
+
+import logging
+from collections.abc import AsyncIterator, Callable
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AsyncExitStack
+from dataclasses import dataclass
+
+from temporalio.api.enums.v1 import EventType
+from temporalio.api.history.v1 import History
+from temporalio.client import WorkflowHistory
+from temporalio.runtime import Runtime, TelemetryConfig
+from temporalio.worker import Replayer, UnsandboxedWorkflowRunner, WorkflowReplayResult
+
+from .candidate import Candidate, shown
+from .codec import Codec
+from .drift import signal_drift, step_drift
+from .explain import explain, raised_at, unrecorded
+from .facts import attributes, digest
+from .probe import Observation, Probe, ProbedRunner
+from .protocol import Facts, Problem, Refusal, Result, Trace
+from .steps import Step, emitted_steps, paired, recorded_steps
+from .tracer import Tracer
+
+_CLOSING = {
+    EventType.Value(f"EVENT_TYPE_WORKFLOW_EXECUTION_{how}")
+    for how in ("COMPLETED", "FAILED", "TIMED_OUT", "CANCELED", "TERMINATED", "CONTINUED_AS_NEW")
+}
+
+
+@dataclass
+class Replay:
+    result: Result
+    faithful: list[tuple[Step, Step]]  # Events with the commands that reproduce them, whatever their data.
+
+
+class Engine:
+    """`on_deadlock` must end the process: the SDK waits for ever on a thread that it cannot interrupt."""
+
+    def __init__(self, candidate: Candidate, on_deadlock: Callable[[Problem], None]) -> None:
+        self.candidate = candidate
+        self.codec = Codec(candidate.data_converter)
+        self.before_replay: Callable[[], None] = lambda: None
+        self._on_deadlock = on_deadlock
+        self._probe = Probe(copy_commands=self.codec.active)
+        self._runtime = Runtime(telemetry=TelemetryConfig(logging=None))
+        self._executor = ThreadPoolExecutor(1)
+        self._open = AsyncExitStack()
+        self._replayers: dict[str, AsyncIterator[WorkflowReplayResult]] = {}
+        self._next: WorkflowHistory
+        self._places: dict[str, list[str]] = {}
+        # The replayer reports a failed task as a Rust dump. The exception itself is only in the SDK's log.
+        listener = logging.Handler()
+        listener.emit = self._logged  # type: ignore[method-assign]
+        logging.disable(logging.NOTSET)
+        for name in ("temporalio.worker._workflow", "temporalio.worker._workflow_instance"):
+            logger = logging.getLogger(name)
+            logger.handlers, logger.propagate, logger.disabled = [listener], False, False
+            logger.setLevel(logging.WARNING)
+
+    def _logged(self, record: logging.LogRecord) -> None:
+        error, seen = record.exc_info and record.exc_info[1], self._probe.current
+        if not error:
+            return
+        if "[TMPRL1101]" in str(error):
+            summary = f"the code did not yield for 2 s in the task at event {seen.task}"
+            self._on_deadlock(Problem(summary, event=seen.task, where=raised_at(error, self.candidate)))
+        elif "signal input" in str(record.msg):
+            seen.undecoded = error.__cause__ or error
+        elif "activation" in str(record.msg) or "completion" in str(record.msg):
+            seen.raised = seen.raised or error
+
+    async def _replayer(self, namespace: str) -> AsyncIterator[WorkflowReplayResult]:
+        """Starting one costs more than a short replay, so each namespace keeps its own."""
+
+        async def histories() -> AsyncIterator[WorkflowHistory]:
+            while True:
+                yield self._next
+
+        if namespace not in self._replayers:
+            replayer = Replayer(
+                workflows=self.candidate.workflows,
+                workflow_runner=ProbedRunner(self.candidate.workflow_runner, self._probe),
+                unsandboxed_workflow_runner=ProbedRunner(UnsandboxedWorkflowRunner(), self._probe),
+                data_converter=self.candidate.data_converter,
+                interceptors=self.candidate.interceptors,
+                workflow_failure_exception_types=self.candidate.failure_types,
+                workflow_task_executor=self._executor,
+                namespace=namespace,
+                build_id="pinwatch",  # The default hashes every loaded module.
+                runtime=self._runtime,
+            )
+            try:
+                results = await self._open.enter_async_context(replayer.workflow_replay_iterator(histories()))
+            except (RuntimeError, ValueError, TypeError) as error:
+                where = raised_at(error, self.candidate)
+                cause = (f": {error.__cause__}" if error.__cause__ else "") + (where and f" (at {where})")
+                raise Refusal(f"a worker would not start with this code: {error}{cause}") from error
+            self._replayers[namespace] = results
+        return self._replayers[namespace]
+
+    async def judge(self, history: History, facts: Facts, *, trace: bool = False) -> Result:
+        result = (await self.replay(history, facts, trace=trace)).result
+        if result.problems and not trace and not result.problems[0].where:
+            # Tracing is slow, so it is done only now, and once for histories that break alike.
+            alike = digest(
+                facts.workflow_type, facts.events, [problem.summary for problem in result.problems]
+            )
+            if alike not in self._places:
+                again = await self.replay(history, facts, trace=True)
+                self._places[alike] = [problem.where for problem in again.result.problems]
+            for problem, where in zip(result.problems, self._places[alike], strict=False):
+                problem.where = where
+        return result
+
+    async def replay(self, history: History, facts: Facts, *, trace: bool = False) -> Replay:
+        types = self.candidate.types
+        if facts.workflow_type not in types and None not in types:
+            summary = f"workflow type {facts.workflow_type} is not registered"
+            return Replay(
+                Result("fail", [Problem(summary, f"the code has {', '.join(map(str, types))}")], facts), []
+            )
+        if not any(event.HasField("workflow_task_started_event_attributes") for event in history.events):
+            return Replay(Result("pass", [], facts), [])  # The SDK would wait for a task for ever.
+
+        seen = Observation(
+            attributes(history.events[0]).task_queue.name, Tracer(self.candidate) if trace else None
+        )
+        self.before_replay()
+        results = await self._replayer(facts.namespace)
+        self._probe.current, self._next = seen, WorkflowHistory(facts.workflow_id, history.events)
+        seen.failure = (await anext(results)).replay_failure
+
+        if self.codec.active:
+            history = History(events=history.events)
+        recorded, emitted = recorded_steps(history), emitted_steps(seen.commands)
+        pairs = list(paired(recorded, emitted))
+        faithful = [(event, command) for event, command in pairs if event and event.phrase == command.phrase]
+        if seen.failure or seen.raised:
+            result = Result("fail", [explain(history, seen, recorded, emitted, self.candidate)], facts)
+        elif extra := _unrecorded(history, recorded, pairs):
+            result = Result("fail", [unrecorded(extra)], facts)
+        else:
+            result = await self._compare(history, facts, seen, faithful)
+        if seen.tracer:
+            result.trace = _trace(seen.tracer, history, recorded)
+        return Replay(result, faithful)
+
+    async def _compare(
+        self, history: History, facts: Facts, seen: Observation, pairs: list[tuple[Step, Step]]
+    ) -> Result:
+        try:
+            await self.codec.decode(history, facts, {event.event for event, _ in pairs})
+        except Exception as error:
+            summary = f"the codec raised {type(error).__name__} on a recorded payload"
+            return Result(
+                "fail", [Problem(summary, str(error), where=raised_at(error, self.candidate))], facts
+            )
+        problems = [problem for pair in pairs for problem in step_drift(*pair)]
+        problems += signal_drift(history, seen)
+        return Result("drift" if problems else "pass", sorted(problems, key=lambda p: p.event), facts)
+
+
+def _unrecorded(history: History, recorded: list[Step], pairs: list[tuple[Step | None, Step]]) -> Step | None:
+    """A command added to the last tasks of an open run. The SDK notices only a conflicting event."""
+    if recorded and recorded[-1].kind.closes:
+        return None
+    tasks = (
+        event.workflow_task_completed_event_attributes.started_event_id for event in reversed(history.events)
+    )
+    last_completed = next(filter(None, tasks), 0)
+    for event, command in pairs:
+        if not event and command.task <= last_completed and command.kind.aspects and not command.cancelled:
+            return command
+    return None
+
+
+def _trace(tracer: Tracer, history: History, recorded: list[Step]) -> Trace:
+    arcs = {shown(file): sorted(found) for file, found in tracer.arcs.items() if found}
+    ending = history.events[-1].event_type
+    start = attributes(history.events[0]).workflow_type.name
+    path = digest(start, arcs, sorted({step.phrase for step in recorded}), ending in _CLOSING and ending)
+    return Trace(path, arcs, sorted(tracer.patches))
+
+
+def add_next_task(history: History) -> None:
+    """Append the task that an open run would get next, so that replay delivers the events that wait for it."""
+    last = history.events[-1]
+    if last.event_type in _CLOSING:
+        return
+    pending = next(
+        (e for e in reversed(history.events) if "workflow_task" in (e.WhichOneof("attributes") or "")), None
+    )
+
+    def add(event_type: str, **fields: int) -> int:
+        event = history.events.add(event_id=len(history.events) + 1, event_time=last.event_time)
+        event.event_type = EventType.Value(f"EVENT_TYPE_{event_type.upper()}")
+        body = getattr(event, f"{event_type}_event_attributes")
+        body.MergeFrom(type(body)(**fields))
+        return event.event_id
+
+    if pending and pending.HasField("workflow_task_started_event_attributes"):
+        return
+    if pending and pending.HasField("workflow_task_scheduled_event_attributes"):
+        scheduled = pending.event_id
+    else:
+        scheduled = add("workflow_task_scheduled", attempt=1)
+    add("workflow_task_started", scheduled_event_id=scheduled)

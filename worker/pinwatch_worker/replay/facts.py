@@ -1,0 +1,75 @@
+"""What a history says about itself, read without any workflow code."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+from typing import Any
+
+from temporalio.api.history.v1 import History, HistoryEvent
+
+from .protocol import Facts, Job
+
+PATCH_MARKER = "core_patch"
+
+
+def attributes(event: HistoryEvent) -> Any:
+    """The one attributes message that an event has, or None on an event that this SDK may ignore."""
+    name = event.WhichOneof("attributes")
+    return name and getattr(event, name)
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:16]
+
+
+def build_of(task: Any) -> str:
+    """The build that completed a workflow task. Servers have recorded it in three places."""
+    return str(
+        task.deployment_version.build_id
+        or task.worker_deployment_version.partition(".")[2]
+        or task.worker_version.build_id
+    )
+
+
+def patch_of(marker: Any) -> tuple[str, bool] | None:
+    """A patch marker's id, and whether it is deprecated."""
+    if marker.marker_name != PATCH_MARKER:
+        return None
+    try:
+        if "patch-data" in marker.details:
+            data = json.loads(marker.details["patch-data"].payloads[0].data)
+            return str(data["id"]), bool(data["deprecated"])
+    except (ValueError, LookupError, TypeError):
+        pass  # The replay itself says what is wrong with it.
+    return None
+
+
+def read_facts(history: History, job: Job) -> Facts:
+    first, last = history.events[0], history.events[-1]
+    start = first.workflow_execution_started_event_attributes
+    facts = Facts(
+        workflow_type=start.workflow_type.name,
+        workflow_id=start.workflow_id or job.workflow_id,
+        namespace=job.namespace or start.parent_workflow_namespace,
+        fingerprint=digest(start.original_execution_run_id, last.event_id, last.event_time.ToNanoseconds()),
+        events=len(history.events),
+        started=first.event_time.seconds,
+        run_timeout=start.workflow_run_timeout.seconds or start.workflow_execution_timeout.seconds,
+    )
+    queues, task = set(), None
+    for event in history.events:
+        kind = event.WhichOneof("attributes")
+        if kind == "workflow_task_completed_event_attributes":
+            facts.completed_tasks += 1
+            task = event
+        elif kind == "activity_task_scheduled_event_attributes":
+            queues.add(attributes(event).task_queue.name)
+        elif kind == "marker_recorded_event_attributes" and (patch := patch_of(attributes(event))):
+            facts.patches[patch[0]] = patch[1]
+        elif kind == "start_child_workflow_execution_initiated_event_attributes":
+            facts.namespace = facts.namespace or attributes(event).namespace
+    facts.build = build_of(attributes(task)) if task else ""
+    facts.namespace = facts.namespace or "default"
+    facts.activity_queues = sorted(queues)
+    return facts

@@ -1,0 +1,265 @@
+"""Run jobs on runner processes, and replace a runner that hung or died. This side never loads the SDK."""
+
+from __future__ import annotations
+
+import asyncio
+import contextlib
+import functools
+import json
+import os
+import re
+import sys
+from collections import Counter
+from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, Self, TypeVar
+
+from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.replay.protocol import (
+    MAX_HISTORY_BYTES,
+    REPLY_MARK,
+    TOO_LARGE,
+    Code,
+    Facts,
+    Job,
+    Problem,
+    Result,
+)
+
+Item = TypeVar("Item")
+
+DEFAULT_TIMEOUT = 20.0
+# A fixed hash seed keeps the order of a set, and so each verdict, the same from run to run.
+RUNNER_VARIABLES = {"PYTHONHASHSEED": "0"}
+_START_SECONDS = 120
+# A type is given up on after this many hangs with no replay finished, or after the larger number in any case.
+# A hang that took the whole time-out counts three times, as it costs far more than a deadlock.
+_HANGS_ON_EVERY_HISTORY, _HANGS_IN_ALL = 6, 24
+
+# Imports this package from the source on standard input, so the candidate needs no mount and no writable disk.
+_BOOTSTRAP = """
+import importlib.util, json, os, sys
+settings = json.loads(sys.stdin.buffer.readline())
+if settings["core"] is not None and hasattr(os, "sched_setaffinity"):
+    cores = sorted(os.sched_getaffinity(0))
+    os.sched_setaffinity(0, {cores[settings["core"] % len(cores)]})
+class Brought:
+    def find_spec(self, name, path=None, target=None):
+        if name in settings["modules"]:
+            return importlib.util.spec_from_loader(name, self, is_package="." not in name)
+    def create_module(self, spec): pass
+    def exec_module(self, module):
+        exec(compile(settings["modules"][module.__name__], "<%s>" % module.__name__, "exec"), vars(module))
+sys.meta_path.insert(0, Brought())
+sys.path[:] = [entry for entry in sys.path if entry]
+from pinwatch_replay.serve import main
+main(settings)
+"""
+
+
+@functools.cache
+def _modules() -> dict[str, str]:
+    files = Path(__file__).parent.glob("*.py")
+    return {f"pinwatch_replay.{f.stem}".removesuffix(".__init__"): f.read_text("utf-8") for f in files}
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+class _Process:
+    def __init__(self, process: asyncio.subprocess.Process) -> None:
+        assert process.stdin and process.stdout and process.stderr
+        self._process, self._input, self._output = process, process.stdin, process.stdout
+        self._log = b""
+        self._logging = asyncio.create_task(self._keep_log(process.stderr))
+
+    async def _keep_log(self, stream: asyncio.StreamReader) -> None:
+        while chunk := await stream.read(2**16):
+            self._log = (self._log + chunk)[-(2**16) :]
+
+    def send(self, message: dict[str, Any], data: bytes = b"") -> None:
+        self._input.write(json.dumps(message, default=vars).encode() + b"\n" + data)
+
+    async def receive(self) -> dict[str, Any] | None:
+        while line := await self._output.readline():
+            _, marked, reply = line.partition(REPLY_MARK)
+            if marked and reply.endswith(b"\n"):
+                return dict(json.loads(reply))
+        return None
+
+    async def stop(self, *, patience: float = 10) -> str:
+        """Returns the end of what it wrote to standard error."""
+        self._input.close()
+        try:
+            await asyncio.wait_for(self._process.wait(), patience)
+        except TimeoutError:
+            with contextlib.suppress(ProcessLookupError):
+                self._process.kill()
+        await asyncio.wait([self._logging], timeout=1)
+        self._logging.cancel()
+        return self._log.decode(errors="replace")
+
+
+class Pool:
+    """`python` is the command that starts the candidate's interpreter, here or in a container."""
+
+    def __init__(
+        self,
+        code: Code,
+        python: Sequence[str] = (sys.executable,),
+        *,
+        size: int = 1,
+        timeout: float = DEFAULT_TIMEOUT,
+    ) -> None:
+        if bool(code.app) == bool(code.modules):
+            raise PinwatchError("name the code with either --app MODULE:ATTR or --workflows MODULE")
+        self.size = size
+        self.types: dict[str, str] = {}  # Each workflow type, with the file that defines it.
+        self.dynamic = False
+        self._python, self._timeout = python, timeout
+        self._settings = {"code": asdict(code), "timeout": timeout}
+        self._running: dict[int, _Process] = {}
+        self._free: asyncio.LifoQueue[int] = asyncio.LifoQueue()
+        self._hangs: Counter[str] = Counter()
+        self._finished: set[str] = set()
+        self._hanging: dict[str, str] = {}
+
+    async def __aenter__(self) -> Self:
+        started = await asyncio.gather(*map(self._start, range(self.size)), return_exceptions=True)
+        for slot, failure in enumerate(started):
+            if failure:
+                await self.__aexit__(type(failure))
+                raise failure
+            self._free.put_nowait(slot)
+        return self
+
+    async def __aexit__(self, failure: object, *_: object) -> None:
+        await asyncio.gather(
+            *(runner.stop(patience=1 if failure else 10) for runner in self._running.values())
+        )
+
+    async def _start(self, slot: int) -> None:
+        environment = {**os.environ, **RUNNER_VARIABLES}
+        pipe = asyncio.subprocess.PIPE
+        try:
+            process = await asyncio.create_subprocess_exec(
+                *(*self._python, "-c", _BOOTSTRAP),
+                stdin=pipe,
+                stdout=pipe,
+                stderr=pipe,
+                env=environment,
+                limit=4 * MAX_HISTORY_BYTES,
+            )
+        except OSError as error:
+            raise PinwatchError(f"cannot start {self._python[0]}: {error.strerror}") from error
+        runner = self._running[slot] = _Process(process)
+        # The SDK hands every task between three threads, which is fastest on one core.
+        core = slot if self.size == usable_cores() else None
+        runner.send({**self._settings, "core": core, "start_seconds": _START_SECONDS, "modules": _modules()})
+        hello = await runner.receive()
+        if hello and "types" in hello:
+            self.types, self.dynamic = hello["types"], hello["dynamic"]
+            return
+        log = await self._running.pop(slot).stop()
+        if hello:
+            raise PinwatchError(hello["refusal"])
+        cause = (
+            f"importing the code took over {_START_SECONDS} s" if _watchdog_fired(log) else _last_line(log)
+        )
+        raise PinwatchError(f"the replay runner did not start in the candidate's environment: {cause}")
+
+    @contextlib.asynccontextmanager
+    async def _slot(self) -> AsyncIterator[int]:
+        slot = await self._free.get()
+        try:
+            if slot not in self._running:
+                await self._start(slot)
+            yield slot
+        finally:
+            self._free.put_nowait(slot)
+
+    def knows(self, workflow_type: str) -> bool:
+        return self.dynamic or workflow_type in self.types
+
+    async def sources(self) -> dict[str, str]:
+        """The text of the team's own modules, by file, as the candidate has them."""
+        async with self._slot() as slot:
+            self._running[slot].send({})
+            if reply := await self._running[slot].receive():
+                return dict(reply["sources"])
+            raise PinwatchError(
+                f"the replay runner ended: {_last_line(await self._running.pop(slot).stop())}"
+            )
+
+    async def run(self, job: Job, data: bytes) -> Result:
+        if len(data) > MAX_HISTORY_BYTES:
+            return Result("unreadable", [Problem(TOO_LARGE)])
+        async with self._slot() as slot:
+            runner, workflow_type = self._running[slot], ""
+            runner.send({"job": job, "size": len(data), "hanging": self._hanging}, data)
+            while (reply := await runner.receive()) and "started" in reply:
+                workflow_type = reply["started"]
+            if reply and "refusal" in reply:
+                raise PinwatchError(reply["refusal"])
+            if reply:
+                result = Result.from_json(reply["result"])
+            else:
+                result = self._post_mortem(await self._running.pop(slot).stop(), workflow_type)
+            if result.verdict != "timeout":
+                self._finished.add(workflow_type)
+            elif not result.skipped:
+                self._count_hang(result, 1 if reply else 3)
+                if reply:
+                    await self._running.pop(slot).stop()
+            return result
+
+    def _post_mortem(self, log: str, workflow_type: str) -> Result:
+        facts = Facts(workflow_type=workflow_type)
+        if not _watchdog_fired(log):
+            return Result("fail", [Problem("the replay ended its process", _last_line(log))], facts)
+        frames = re.findall(r'File "([^"<]+)", line (\d+)', log.rpartition("Timeout (")[2])
+        own = (f"{file}:{line}" for file, line in frames if not re.search(r"/lib/python|temporalio", file))
+        summary = f"the replay hung and was killed at its time-out of {self._timeout:g} s"
+        return Result("timeout", [Problem(summary, where=next(own, ""))], facts)
+
+    def _count_hang(self, result: Result, weight: int) -> None:
+        name = result.facts.workflow_type
+        self._hangs[name] += weight
+        if self._hangs[name] >= (_HANGS_IN_ALL if name in self._finished else _HANGS_ON_EVERY_HISTORY):
+            where = result.problems[0].where
+            self._hanging[name] = f"not replayed, because {name} keeps hanging" + (where and f" at {where}")
+
+
+def _watchdog_fired(log: str) -> bool:
+    return bool(re.search(r"Timeout \(\d+:\d\d:\d\d[.\d]*\)!", log))
+
+
+def _last_line(log: str) -> str:
+    return log.strip().rpartition("\n")[2][:400] or "it gave no reason"
+
+
+async def for_each(
+    items: Iterable[Item] | AsyncIterable[Item],
+    work: Callable[[Item], Coroutine[Any, Any, None]],
+    *,
+    at_once: int,
+) -> None:
+    """Do `work` on each item, holding only `at_once` of them at a time. The first error ends all."""
+    room = asyncio.Semaphore(at_once)
+
+    async def begin(item: Item) -> None:
+        await room.acquire()
+        group.create_task(work(item)).add_done_callback(lambda _: room.release())
+
+    try:
+        async with asyncio.TaskGroup() as group:
+            if isinstance(items, AsyncIterable):
+                async for item in items:
+                    await begin(item)
+            else:
+                for item in items:
+                    await begin(item)
+    except ExceptionGroup as errors:
+        raise errors.exceptions[0] from None

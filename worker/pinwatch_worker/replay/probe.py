@@ -1,0 +1,104 @@
+"""Watch what workflow code does during a replay. The only user of the SDK's runner interface."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import Counter
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from temporalio.worker import (
+    HandleSignalInput,
+    WorkflowInboundInterceptor,
+    WorkflowInstanceDetails,
+    WorkflowRunner,
+)
+
+from .tracer import Tracer
+
+
+class Emitted(NamedTuple):
+    command: Any
+    task: int  # The id of the WorkflowTaskStarted event that it answers.
+    where: str
+
+
+@dataclass
+class Observation:
+    """One replay, as the code lived it."""
+
+    task_queue: str
+    tracer: Tracer | None = None
+    commands: list[Emitted] = field(default_factory=list)
+    delivered: Counter[str] = field(default_factory=Counter)
+    handled: Counter[str] = field(default_factory=Counter)
+    task: int = 0
+    failure: Exception | None = None  # The replayer's verdict.
+    raised: BaseException | None = None  # What failed a task.
+    undecoded: BaseException | None = None  # What made the SDK drop a signal.
+
+
+class Probe:
+    def __init__(self, *, copy_commands: bool) -> None:
+        self.current = Observation("")
+        self.copy_commands = copy_commands
+        probe = self
+
+        class CountSignals(WorkflowInboundInterceptor):
+            async def handle_signal(self, input: HandleSignalInput) -> None:
+                probe.current.handled[input.signal] += 1
+                await self.next.handle_signal(input)
+
+        self.interceptor = CountSignals
+
+
+class ProbedRunner(WorkflowRunner):
+    def __init__(self, inner: WorkflowRunner, probe: Probe) -> None:
+        self._inner, self._probe = inner, probe
+
+    def prepare_workflow(self, defn: Any) -> None:
+        self._inner.prepare_workflow(defn)
+
+    def set_worker_level_failure_exception_types(self, types: Any) -> None:
+        self._inner.set_worker_level_failure_exception_types(types)
+
+    def create_instance(self, det: WorkflowInstanceDetails) -> Any:
+        details = dataclasses.replace(
+            det,
+            info=dataclasses.replace(det.info, task_queue=self._probe.current.task_queue),
+            interceptor_classes=[self._probe.interceptor, *det.interceptor_classes],
+        )
+        return _ProbedInstance(self._inner.create_instance(details), self._probe)
+
+
+class _ProbedInstance:
+    def __init__(self, inner: Any, probe: Probe) -> None:
+        self._inner, self._seen, self._copy = inner, probe.current, probe.copy_commands
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self._inner, name)
+
+    def activate(self, activation: Any) -> Any:
+        seen = self._seen
+        for job in activation.jobs:
+            if job.HasField("remove_from_cache"):
+                return self._inner.activate(activation)
+            if job.HasField("signal_workflow"):
+                seen.delivered[job.signal_workflow.signal_name] += 1
+        seen.task = activation.history_length
+        places: list[str] = []
+        if seen.tracer:
+            with seen.tracer.following():
+                completion = self._inner.activate(activation)
+            places = seen.tracer.commands
+        else:
+            completion = self._inner.activate(activation)
+        done = completion.successful
+        if self._copy:  # A codec is about to encode these in place.
+            done = type(done).FromString(done.SerializeToString())
+        if len(places) != len(done.commands):
+            places = [""] * len(done.commands)
+        seen.commands += (
+            Emitted(command, seen.task, place) for command, place in zip(done.commands, places, strict=True)
+        )
+        return completion

@@ -1,0 +1,117 @@
+"""What passes between a pool and its runners. Importing this does not load the SDK."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+# Rescue wakes a run with this signal. No workflow needs a handler for it.
+WAKE_SIGNAL = "pinwatch.wake"
+PROOF_WORKFLOW = "PinwatchProof"
+LIBRARY_WORKFLOWS = ("PinwatchGate", PROOF_WORKFLOW)
+
+# Temporal ends a run at 50 MB of history, which base64 and indentation can make four times as large.
+MAX_HISTORY_BYTES = 256 * 2**20
+TOO_LARGE = f"it is larger than the limit of {MAX_HISTORY_BYTES // 2**20} MB"
+
+# Starts every reply, so that whatever an interpreter prints while it starts is not taken for one.
+REPLY_MARK = b"\x1epinwatch "
+
+Verdict = Literal["pass", "drift", "fail", "timeout", "unreadable"]
+
+
+class Refusal(Exception):
+    """Input that a runner cannot work with. The message names the cause."""
+
+
+@dataclass(frozen=True)
+class Code:
+    """The code under test: a WorkerApp's MODULE:ATTR, or modules of plain SDK workflows."""
+
+    app: str | None = None
+    modules: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Job:
+    """How to treat one history. Its bytes travel beside it."""
+
+    binary: bool = False  # A serialised History message, not an exported file.
+    workflow_id: str = ""  # Used where the start event has none.
+    namespace: str = ""
+    trace: bool = False  # Also report the lines, branches and patches that it reaches.
+    rehearse: bool = False  # Also run an open history's next task, to deliver what is waiting.
+    redact: Redaction | None = None
+
+
+@dataclass(frozen=True)
+class Redaction:
+    key: str | None  # None writes the history as it came.
+    keep: tuple[str, ...] = ()
+
+
+@dataclass
+class Problem:
+    """One failure or drift. `detail` may quote payloads; `summary` never does."""
+
+    summary: str
+    detail: str = ""
+    event: int = 0
+    where: str = ""  # FILE:LINE in the code.
+    digest: str = ""  # Identifies a drift, values included.
+
+    def text(self, *, private: bool = False) -> str:
+        detail = f": {self.detail}" if self.detail and not private else ""
+        return f"{self.summary}{detail}" + (f" (at {self.where})" if self.where else "")
+
+
+@dataclass
+class Facts:
+    """What a history says about itself."""
+
+    workflow_type: str = ""
+    workflow_id: str = ""
+    namespace: str = ""
+    build: str = ""
+    fingerprint: str = ""  # The same for every export of one state of one run, redacted or not.
+    events: int = 0
+    completed_tasks: int = 0
+    started: float = 0
+    run_timeout: float = 0
+    activity_queues: list[str] = field(default_factory=list)
+    patches: dict[str, bool] = field(default_factory=dict)  # Marker id to whether it is deprecated.
+
+
+@dataclass
+class Trace:
+    path: str  # The same for histories that go the same way through the code.
+    arcs: dict[str, list[tuple[int, int]]]
+    patches: list[str]  # Ids that the code asked about.
+
+
+@dataclass
+class Result:
+    verdict: Verdict
+    problems: list[Problem] = field(default_factory=list)
+    facts: Facts = field(default_factory=Facts)
+    trace: Trace | None = None
+    skipped: bool = False  # Not replayed, because its workflow type keeps hanging.
+    # Answers to `Job.redact`: the file to write and the fields left as they were, or why there is none.
+    export: str | None = None
+    kept: list[str] = field(default_factory=list)
+    withheld: str = ""
+
+    def message(self, *, private: bool = False) -> str:
+        if not self.problems:
+            return "replays" if self.facts.completed_tasks else "has no completed task to replay"
+        more = f"; and {len(self.problems) - 1} more" if len(self.problems) > 1 else ""
+        return self.problems[0].text(private=private) + more
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Result:
+        nested = {
+            "problems": [Problem(**problem) for problem in data["problems"]],
+            "facts": Facts(**data["facts"]),
+            "trace": data["trace"] and Trace(**data["trace"]),
+        }
+        return cls(**{**data, **nested})
