@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 
-.PHONY: demo test lint corpus drills bench docs lock
+.PHONY: demo test lint corpus drills bench soak docs lock
 
 demo: $(READY)
 	$(BIN)/pinwatch demo
@@ -24,6 +24,9 @@ drills: $(READY)
 
 bench: $(READY)
 	$(BIN)/python -m bench
+
+soak: $(READY)
+	$(BIN)/python -m bench.soak
 
 docs: $(READY)
 	$(BIN)/python docs/generate.py

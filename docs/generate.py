@@ -1,10 +1,20 @@
-"""Write the files that are derived from the program. `make docs` runs this, and a test fails when it is due."""
+"""Write the files that are derived from the program. `make docs` runs this; a test fails when it is due."""
 
+import json
+from dataclasses import fields
 from pathlib import Path
 
+import click
 import yaml
 
+from pinwatch.cli.main import main as pinwatch
+from pinwatch_ci import corpus_checks
+from pinwatch_ci.lint.rules import RULES
 from pinwatch_operator.checks.catalogue import CHECKS
+from pinwatch_operator.sinks.metrics import SERIES
+from pinwatch_operator.thresholds import Thresholds
+from pinwatch_renewal.cli import main as renewal
+from pinwatch_worker.__main__ import OPTIONS, variable_of
 
 ROOT = Path(__file__).parents[1]
 
@@ -24,7 +34,99 @@ def alert_texts():
     )
 
 
-GENERATED = {"charts/pinwatch-operator/files/checks.yaml": alert_texts}
+def table(columns, rows):
+    lines = [columns, ["---"] * len(columns), *rows]
+    return "\n".join(
+        "| " + " | ".join(str(cell).replace("|", "\\|") for cell in line) + " |" for line in lines
+    )
+
+
+def commands(command, name, parent=None):
+    context = click.Context(command, info_name=name, parent=parent)
+    if isinstance(command, click.Group):
+        for child in command.list_commands(context):
+            yield from commands(command.get_command(context, child), child, context)
+        return
+    yield f"### {context.command_path}"
+    yield f"`{' '.join([context.command_path, *command.collect_usage_pieces(context)])}`"
+    yield from (" ".join(paragraph.split()) for paragraph in command.help.split("\n\n"))
+    records = filter(None, (parameter.get_help_record(context) for parameter in command.params))
+    if rows := [(f"`{flag}`", " ".join(meaning.split())) for flag, meaning in records]:
+        yield table(["Option", "Meaning"], rows)
+
+
+def chart_values(schema, defaults, path=""):
+    """A value's row, where the schema describes it; otherwise the rows of its parts."""
+    for name, part in schema.get("properties", {}).items():
+        default = defaults.get(name) if isinstance(defaults, dict) else None
+        parts = list(chart_values(part, default, f"{path}{name}."))
+        if "description" in part:
+            shown = "" if parts or default is None else f"`{json.dumps(default)}`"
+            yield f"`{path}{name}`", shown, part["description"]
+        yield from parts
+
+
+def reference_parts():
+    yield "# Reference"
+    yield "Generated from the program by `make docs`."
+    yield (
+        "Exit codes: **0** clean, **1** a finding at `warning` or above or a failed gate, **2** bad usage, "
+        "or "
+        "something could not be told and nothing else failed. Results go to standard output, progress to "
+        "standard error."
+    )
+    yield "## Commands"
+    yield from commands(pinwatch, "pinwatch")
+    yield from commands(renewal, "renewal")
+    yield "## Worker"
+    yield "`python -m pinwatch_worker run MODULE:ATTR [--unversioned]`"
+    yield table(
+        ["Option", "Variable", "Default", "Meaning"],
+        [
+            (f"`--{flag}`", f"`{variable_of(flag)}`", default or "", meaning)
+            for flag, (default, meaning, _) in OPTIONS.items()
+        ],
+    )
+    yield "## Checks"
+    yield table(
+        ["Check", "Severity", "Needs the cluster", "Meaning"],
+        [
+            (f"[{c.id}](../RUNBOOK.md#{c.id.lower()})", c.severity, "yes" * c.needs_cluster, c.summary)
+            for c in CHECKS
+        ],
+    )
+    yield "## Thresholds"
+    yield table(
+        ["Name", "Default", "Meaning"],
+        [
+            (f"`{f.name.replace('_', '-')}`", f.metadata["default"], f.metadata["meaning"])
+            for f in fields(Thresholds)
+        ],
+    )
+    corpus = [check for check in vars(corpus_checks).values() if isinstance(check, corpus_checks.Check)]
+    for title, rules in (("Corpus and patch checks", corpus), ("Lint rules", RULES)):
+        yield f"## {title}"
+        yield table(
+            ["Check", "Severity", "Meaning"],
+            [(f"`{rule.id}`", rule.severity, rule.summary) for rule in rules],
+        )
+    yield "## Metrics"
+    yield table(
+        ["Name", "Labels", "Meaning"], [(f"`{s.name}`", ", ".join(s.labels), s.meaning) for s in SERIES]
+    )
+    for chart in sorted((ROOT / "charts").iterdir()):
+        schema, defaults = (
+            json.loads((chart / "values.schema.json").read_bytes()),
+            yaml.safe_load((chart / "values.yaml").read_bytes()),
+        )
+        yield f"## Chart {chart.name}"
+        yield table(["Value", "Default", "Meaning"], chart_values(schema, defaults))
+
+
+GENERATED = {
+    "charts/pinwatch-operator/files/checks.yaml": alert_texts,
+    "docs/reference.md": lambda: "\n\n".join(reference_parts()) + "\n",
+}
 
 if __name__ == "__main__":
     for name, write in GENERATED.items():

@@ -9,7 +9,7 @@ imagePullSecrets: []
 watchNamespaces: []
 secrets: []
 controller:
-  namespace: temporal-system
+  namespace: temporal-worker-controller
   release: ""
 thresholds: {}
 logFormat: json

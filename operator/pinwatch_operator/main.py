@@ -8,6 +8,7 @@ the next scan: kopf's index can keep an object that was deleted while the watch 
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -50,13 +51,14 @@ async def run(settings: Settings) -> None:
         watcher = Watcher(
             Scanner(settings.access, settings.limits, CONTINUOUS, cluster), kube, settings.interval_seconds
         )
-        async with serving(watcher, settings.host, settings.metrics_port, settings.status_port):
+        async with serving(watcher.state, settings.host, settings.metrics_port, settings.status_port):
             stop = asyncio.Event()
             loop = asyncio.create_task(watcher.run())
             loop.add_done_callback(lambda _: stop.set())
-            await _run_kopf(_handlers(watcher, kube, settings), settings, stop)
-            if not loop.cancel():
-                loop.result()
+            await _run_kopf(_handlers(watcher, loop, kube, settings), settings, stop)
+            loop.cancel()
+            with contextlib.suppress(asyncio.CancelledError):
+                await loop
 
 
 async def _require_crd(kube: Kube, scope: ClusterScope) -> None:
@@ -71,7 +73,9 @@ async def _require_crd(kube: Kube, scope: ClusterScope) -> None:
         raise
 
 
-def _handlers(watcher: Watcher, kube: Kube, settings: Settings) -> kopf.OperatorRegistry:
+def _handlers(
+    watcher: Watcher, loop: asyncio.Task[None], kube: Kube, settings: Settings
+) -> kopf.OperatorRegistry:
     registry = kopf.OperatorRegistry()
 
     @kopf.on.login(registry=registry)
@@ -89,7 +93,11 @@ def _handlers(watcher: Watcher, kube: Kube, settings: Settings) -> kopf.Operator
     async def scans(**_: Any) -> int:
         if watcher.overdue_seconds > settings.stuck_seconds:
             raise kopf.PermanentError(f"the scan loop is {watcher.overdue_seconds:.0f} s overdue")
-        return watcher.scans
+        return watcher.state.scans
+
+    @kopf.on.cleanup(registry=registry)
+    async def stop_scanning(**_: Any) -> None:
+        loop.cancel()
 
     return registry
 

@@ -6,10 +6,8 @@ import asyncio
 import contextlib
 import logging
 import time
-from collections.abc import Iterator
 from dataclasses import replace
 
-from pinwatch_core.findings import Finding
 from pinwatch_core.kube import Kube
 from pinwatch_core.text import printable
 from pinwatch_operator.assessment import Assessment, assess, identity
@@ -17,6 +15,7 @@ from pinwatch_operator.collect.calls import limit_of
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.sinks.events import EventSink
 from pinwatch_operator.sinks.recorder import Recorder
+from pinwatch_operator.sinks.state import State
 
 logger = logging.getLogger(__name__)
 
@@ -30,23 +29,12 @@ class Watcher:
         self._turned = time.monotonic()
         self._scanned = asyncio.Event()
         self.wake = asyncio.Event()
-        self.latest: Assessment | None = None
-        self.last_complete = 0.0
-        self.scan_seconds: float | None = None
-        self.scans = 0
-
-    @property
-    def findings(self) -> tuple[Finding, ...]:
-        return self.latest.findings if self.latest else ()
+        self.state = State()
 
     @property
     def overdue_seconds(self) -> float:
         """How long ago the next scan should have begun."""
         return time.monotonic() - self._turned - self._interval
-
-    def calls(self) -> Iterator[tuple[tuple[str, str], int]]:
-        for endpoint, reader in self._scanner.readers.items():
-            yield from (((endpoint.namespace, limit_of(method)), n) for method, n in reader.call.made.items())
 
     async def run(self) -> None:
         # Writing is a task of its own, so that a slow API server does not slow detection.
@@ -58,27 +46,36 @@ class Watcher:
             self.wake.clear()
             await self._scan()
             self._turned = time.monotonic()
-            self.scan_seconds = self._turned - started
+            self.state.scan_seconds = self._turned - started
             await asyncio.sleep(min(self._interval, _SHORTEST_PAUSE_SECONDS))
             with contextlib.suppress(TimeoutError):
                 await asyncio.wait_for(self.wake.wait(), started + self._interval - time.monotonic())
 
     async def _scan(self) -> None:
         snapshot = await self._scanner.scan()
-        assessment = assess(replace(snapshot, gaps=(*snapshot.gaps, *self._recorder.gaps)), self.findings)
-        _log_changes(self.latest, assessment)
-        self.latest = assessment
-        self.scans += 1
+        assessment = assess(
+            replace(snapshot, gaps=(*snapshot.gaps, *self._recorder.gaps)), self.state.findings
+        )
+        _log_changes(self.state.latest, assessment)
+        self.state.latest = assessment
+        self.state.scans += 1
+        self.state.calls = [
+            ((endpoint.namespace, limit_of(method)), count)
+            for endpoint, reader in self._scanner.readers.items()
+            for method, count in reader.call.made.items()
+        ]
         if not assessment.gaps:
-            self.last_complete = snapshot.now.timestamp()
+            self.state.last_complete = snapshot.now.timestamp()
         self._scanned.set()
 
     async def _keep_writing(self) -> None:
         while True:
             await self._scanned.wait()
             self._scanned.clear()
-            if self.latest:
-                await asyncio.gather(self._events.publish(self.latest), self._recorder.publish(self.latest))
+            if self.state.latest:
+                await asyncio.gather(
+                    self._events.publish(self.state.latest), self._recorder.publish(self.state.latest)
+                )
 
 
 def _log_changes(before: Assessment | None, after: Assessment) -> None:

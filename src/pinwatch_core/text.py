@@ -6,7 +6,7 @@ import re
 import shlex
 from datetime import timedelta
 
-_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~#@$!]")
+_MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~#@$!]|^[-+]|(?<=[0-9])[.)](?= |$)")
 
 
 def printable(text: str) -> str:
@@ -18,7 +18,7 @@ def printable(text: str) -> str:
 
 def markdown(text: str) -> str:
     """For a paragraph or a table cell."""
-    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text))
+    return _MARKDOWN_SYNTAX.sub(r"\\\g<0>", printable(text).strip())
 
 
 def markdown_block(lines: list[str]) -> str:

@@ -22,7 +22,7 @@ async def fetch(port, path, seconds=10, **options):
 
 
 class Operator:
-    def __init__(self, cluster, folder, flags=("--interval-seconds=1",), **values):
+    def __init__(self, cluster, folder, flags=("--interval-seconds=1",), env=None, **values):
         self.home, self.folder = cluster.new_namespace(), folder
         self.ports = {name: free_port() for name in ("metrics", "health", "status")}
         self.objects = render_operator_chart(self.home, ports=self.ports, logFormat="text", **values)
@@ -32,11 +32,12 @@ class Operator:
         self.arguments = [*(argument.replace("$(POD_IP)", "127.0.0.1") for argument in arguments), *flags]
         self.user = f"system:serviceaccount:{self.home}:pinwatch"
         self.kubeconfig = cluster.kubeconfig_for(self.home, "pinwatch")
+        self.env = {"KUBECONFIG": str(self.kubeconfig), **(env or {})}
 
     def start(self):
         command = [sys.executable, "-P", "-m", "pinwatch", *self.arguments]
         log = self.folder / f"operator-{uuid.uuid4().hex[:6]}.log"
-        self.process = Process(command, log, env={"KUBECONFIG": str(self.kubeconfig)})
+        self.process = Process(command, log, env=self.env)
 
     def __enter__(self):
         self.start()

@@ -10,16 +10,18 @@ import signal
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import timedelta
+from enum import Enum
 
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion
 from temporalio.worker import Worker
 
 from pinwatch_worker.app import WorkerApp, load_app
-from pinwatch_worker.connection import connect
+from pinwatch_worker.connection import connect_to, load_profile
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.health import Probes, wait_until_registered
 from pinwatch_worker.identity import version_from
+from pinwatch_worker.rotation import wait_for_new_credentials
 from pinwatch_worker.runtime import worker_runtime
 from pinwatch_worker.schedules import keep_schedules
 from pinwatch_worker.workers import build_workers
@@ -40,8 +42,14 @@ class Settings:
     schedule_interval: timedelta
 
 
-async def run(reference: str, settings: Settings) -> int:
-    """Serve the app at MODULE:ATTR until SIGTERM or SIGINT (0), or until one of its workers dies (1)."""
+class Ending(Enum):
+    STOPPED = "stopped"
+    WORKER_DIED = "worker died"
+    NEW_CREDENTIALS = "new credentials"
+
+
+async def run(reference: str, settings: Settings) -> Ending:
+    """Serve the app at MODULE:ATTR, and drain when there is a reason to end."""
     version = version_from(os.environ, unversioned=settings.unversioned)
     app = load_app(reference)
     probes = Probes()
@@ -53,7 +61,9 @@ async def run(reference: str, settings: Settings) -> int:
         )
     except (OSError, ValueError, RuntimeError) as error:
         raise PinwatchError(f"cannot serve probes and metrics on {settings.host}: {error}") from error
-    client = await connect(data_converter=app.data_converter, runtime=runtime)
+    profile = load_profile()
+    client = await connect_to(profile, data_converter=app.data_converter, runtime=runtime)
+    rotated = asyncio.create_task(wait_for_new_credentials(profile, runtime))
 
     async with app.lifespan(client):
         workers = build_workers(app, client, version, drain=settings.drain, reference=reference)
@@ -63,7 +73,8 @@ async def run(reference: str, settings: Settings) -> int:
             logger.warning("versioning OFF: runs will not be pinned, and schedules are not written")
         polling = [asyncio.create_task(worker.run(), name=worker.task_queue) for worker in workers]
         upkeep = asyncio.create_task(_become_ready(client, app, version, probes, settings))
-        await asyncio.wait([*polling, _stop_requested()], return_when=asyncio.FIRST_COMPLETED)
+        stopped = _stop_requested()
+        await asyncio.wait([*polling, stopped, rotated], return_when=asyncio.FIRST_COMPLETED)
 
         probes.ready = False
         upkeep.cancel()
@@ -71,7 +82,7 @@ async def run(reference: str, settings: Settings) -> int:
         for task in died:
             logger.error("the worker on %s died; exiting", task.get_name(), exc_info=task.exception())
         await _drain([w for w, task in zip(workers, polling, strict=True) if not task.done()], settings.drain)
-        return 1 if died else 0
+        return Ending.WORKER_DIED if died else Ending.STOPPED if stopped.done() else Ending.NEW_CREDENTIALS
 
 
 async def _become_ready(

@@ -7,11 +7,11 @@ from datetime import datetime, timedelta
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
+from pinwatch_core.pod_template import unapplied_change
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.checks.registration import unregistered_target
-from pinwatch_operator.checks.templates import unapplied_change
 from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Managed, Workload

@@ -5,16 +5,13 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
+from pinwatch_operator.sinks.state import State
 from pinwatch_operator.summary import version_rows
-
-if TYPE_CHECKING:
-    from pinwatch_operator.watcher import Watcher
 
 Samples = Iterator[tuple[tuple[str | None, ...], float | None]]
 # Not "namespace", which Prometheus gives to the operator's own Kubernetes namespace.
@@ -26,29 +23,29 @@ class Series:
     name: str
     labels: tuple[str, ...]
     meaning: str
-    read: Callable[[Watcher], Samples]
+    read: Callable[[State], Samples]
 
 
-def _findings(watcher: Watcher) -> Samples:
-    for found in watcher.findings:
+def _findings(state: State) -> Samples:
+    for found in state.findings:
         yield (found.check, found.severity, found.cause, found.namespace, found.deployment, found.build_id), 1
 
 
-def _finding_runs(watcher: Watcher) -> Samples:
-    for found in watcher.findings:
+def _finding_runs(state: State) -> Samples:
+    for found in state.findings:
         yield (found.check, found.namespace, found.deployment, found.build_id), found.runs
 
 
-def _per_version(column: str) -> Callable[[Watcher], Samples]:
-    def read(watcher: Watcher) -> Samples:
-        for row in version_rows(watcher.latest.snapshot) if watcher.latest else ():
+def _per_version(column: str) -> Callable[[State], Samples]:
+    def read(state: State) -> Samples:
+        for row in version_rows(state.latest.snapshot) if state.latest else ():
             yield (row.namespace, row.deployment, row.build_id, row.status), getattr(row, column)
 
     return read
 
 
-def _single(value: Callable[[Watcher], float | None]) -> Callable[[Watcher], Samples]:
-    return lambda watcher: iter([((), value(watcher))])
+def _single(value: Callable[[State], float | None]) -> Callable[[State], Samples]:
+    return lambda state: iter([((), value(state))])
 
 
 SERIES = (
@@ -76,45 +73,45 @@ SERIES = (
         "pinwatch_unknown",
         (),
         "Things that the last scan could not tell.",
-        _single(lambda watcher: len(watcher.latest.gaps) if watcher.latest else None),
+        _single(lambda state: len(state.latest.gaps) if state.latest else None),
     ),
     Series(
         "pinwatch_last_complete_scan_timestamp_seconds",
         (),
         "When a scan last ended with nothing unknown; 0 until one has.",
-        _single(lambda watcher: watcher.last_complete),
+        _single(lambda state: state.last_complete),
     ),
     Series(
         "pinwatch_scan_duration_seconds",
         (),
         "Length of the last scan.",
-        _single(lambda watcher: watcher.scan_seconds),
+        _single(lambda state: state.scan_seconds),
     ),
     Series(
         "pinwatch_scans_total",
         (),
         "Scans since the operator started.",
-        _single(lambda watcher: watcher.scans),
+        _single(lambda state: state.scans),
     ),
     Series(
         "pinwatch_temporal_calls_total",
         ("temporal_namespace", "limit"),
         "Calls to Temporal, by the server's rate limit that they count against.",
-        lambda watcher: watcher.calls(),
+        lambda state: iter(state.calls),
     ),
 )
 
 
 class _Collector(Collector):
-    def __init__(self, watcher: Watcher) -> None:
-        self._watcher = watcher
+    def __init__(self, state: State) -> None:
+        self._state = state
 
     def collect(self) -> Iterator[Metric]:
         for series in SERIES:
             kind = CounterMetricFamily if series.name.endswith("_total") else GaugeMetricFamily
             family = kind(series.name, series.meaning, labels=series.labels)
             totals: dict[tuple[str, ...], float] = defaultdict(float)
-            for labels, value in series.read(self._watcher):
+            for labels, value in series.read(self._state):
                 if value is not None:
                     totals[tuple(label or "" for label in labels)] += value
             for merged, total in totals.items():
@@ -122,8 +119,8 @@ class _Collector(Collector):
             yield family
 
 
-def registry_for(watcher: Watcher) -> CollectorRegistry:
+def registry_for(state: State) -> CollectorRegistry:
     registry = CollectorRegistry()
-    registry.register(_Collector(watcher))
+    registry.register(_Collector(state))
     ProcessCollector(registry=registry)
     return registry

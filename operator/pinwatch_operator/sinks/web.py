@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 from itertools import groupby
-from typing import TYPE_CHECKING
 
 import jinja2
 from aiohttp import web
@@ -14,11 +13,9 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from pinwatch_core.findings import Severity
 from pinwatch_operator.assessment import Assessment
 from pinwatch_operator.sinks.metrics import registry_for
+from pinwatch_operator.sinks.state import State
 from pinwatch_operator.summary import COLUMNS, version_rows
 from pinwatch_worker.errors import PinwatchError
-
-if TYPE_CHECKING:
-    from pinwatch_operator.watcher import Watcher
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("pinwatch_operator.sinks", "."), autoescape=True)
 _LOCAL_NAMES = ("localhost", "127.0.0.1", "::1")
@@ -45,16 +42,16 @@ def status_page(assessment: Assessment | None) -> str:
 
 
 @contextlib.asynccontextmanager
-async def serving(watcher: Watcher, host: str, metrics_port: int, status_port: int) -> AsyncIterator[None]:
+async def serving(state: State, host: str, metrics_port: int, status_port: int) -> AsyncIterator[None]:
     async def status(request: web.Request) -> web.Response:
         # A web page elsewhere could otherwise read a forwarded port by pointing its own name at loopback.
         if request.url.host not in _LOCAL_NAMES:
             raise web.HTTPForbidden(text="Open this page as localhost, through kubectl port-forward.")
-        return web.Response(text=status_page(watcher.latest), content_type="text/html", headers=_HEADERS)
+        return web.Response(text=status_page(state.latest), content_type="text/html", headers=_HEADERS)
 
     # The page shows workflow ids, so it never listens beyond loopback.
     async with (
-        _site("/metrics", make_aiohttp_handler(registry_for(watcher)), host, metrics_port),
+        _site("/metrics", make_aiohttp_handler(registry_for(state)), host, metrics_port),
         _site("/", status, "127.0.0.1", status_port),
     ):
         yield

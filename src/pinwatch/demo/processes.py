@@ -17,6 +17,8 @@ from typing import Any, Self
 
 from pinwatch_worker.errors import PinwatchError
 
+_OWN_SETTINGS = ("TEMPORAL_", "RENEWAL_")
+
 
 def free_port() -> int:
     """A port below the range that the system hands out, so that no outgoing connection takes it first."""
@@ -83,7 +85,7 @@ class Process:
         def while_running() -> object:
             if self.popen.poll() is not None:
                 raise PinwatchError(
-                    f"exit code {self.popen.returncode} before {what}:\n{self.output[-3000:]}"
+                    f"exit code {self.popen.returncode} while waiting for {what}:\n{self.output[-3000:]}"
                 )
             return condition()
 
@@ -97,6 +99,6 @@ class Process:
 
 
 def isolated_environment(extra: Mapping[str, str] | None = None) -> dict[str, str]:
-    """The user's own Temporal settings and credentials must never reach a private local server's clients."""
-    inherited = {name: value for name, value in os.environ.items() if not name.startswith("TEMPORAL_")}
+    """The user's own settings and credentials must never reach a private local server's clients."""
+    inherited = {name: value for name, value in os.environ.items() if not name.startswith(_OWN_SETTINGS)}
     return {**inherited, "TEMPORAL_CONFIG_FILE": os.devnull, **(extra or {})}

@@ -117,6 +117,7 @@ class WorkerProcess(Process):
             **connection_variables(client),
             DEPLOYMENT_VARIABLE: deployment,
             BUILD_VARIABLE: build_id,
+            "PINWATCH_LOG_LEVEL": "info",
             "PINWATCH_HEALTH_PORT": "0",
             "PINWATCH_METRICS_PORT": "0",
             "PINWATCH_SCHEDULE_SECONDS": "1",

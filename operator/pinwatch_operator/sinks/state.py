@@ -1,0 +1,22 @@
+"""What the scan loop leaves for the metrics and the status page to show."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from pinwatch_core.findings import Finding
+from pinwatch_operator.assessment import Assessment
+
+
+@dataclass
+class State:
+    latest: Assessment | None = None
+    last_complete: float = 0.0
+    scan_seconds: float | None = None
+    scans: int = 0
+    calls: Sequence[tuple[tuple[str, str], int]] = ()  # By Temporal namespace and rate limit.
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.latest.findings if self.latest else ()

@@ -1,0 +1,203 @@
+"""The operator under kopf, with its chart's RBAC, against a real API server and a real Temporal server."""
+
+import signal
+
+import pytest
+
+from pinwatch.demo.processes import eventually
+from pinwatch.demo.temporal import TemporalServer, set_current
+from tests.support.cli import pinwatch_async
+from tests.support.cluster import Cluster
+from tests.support.kube import Site, condition
+from tests.support.operator import Operator, fetch
+
+ORPHANED = "OrphanedPinnedWorkflows"
+
+
+@pytest.fixture(scope="module")
+async def cluster(tmp_path_factory):
+    """One of its own, since these tests restart it and watch all of it."""
+    async with Cluster(tmp_path_factory.mktemp("cluster")) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+async def temporal(tmp_path_factory):
+    async with TemporalServer(tmp_path_factory.mktemp("temporal"), persistent=True) as server:
+        yield server
+
+
+async def draining(fleet, site):
+    """v1 holds two runs, and v2 is current."""
+    fleet.launch("v2")
+    old = await fleet.release("v1")
+    runs = [await fleet.sleeper(id=f"parcel-{n}") for n in range(2)]
+    await set_current(fleet.client, fleet.deployment, "v2")
+    site.declare(current="v2")
+    site.up("v1")
+    site.up("v2")
+    return old, runs
+
+
+async def test_cluster_wide_it_reports_an_orphan_and_never_writes_to_a_worker_deployment(
+    cluster, fleet, site, tmp_path
+):
+    old, _ = await draining(fleet, site)
+    before = site.get("workerdeployment", site.name)
+    with Operator(cluster, tmp_path) as operator:
+        await operator.reports()
+        assert await operator.value("pinwatch_version_pinned_runs") == 2
+
+        old.kill()
+        site.scale_to_zero("v1")
+        await operator.reports((ORPHANED, "v1", "scaled-to-zero"))
+        assert await operator.value("pinwatch_finding_runs") == 2
+        assert "parcel-0" not in (await fetch(operator.ports["metrics"], "/metrics"))[1]
+        await eventually(
+            lambda: any(r == ORPHANED and "pinwatch restore" in m for r, m in site.events()), "the Event"
+        )
+
+        await fleet.start("v1")
+        site.up("v1")
+        await operator.reports()
+        await eventually(lambda: "FindingResolved" in dict(site.events()), "the closing Event")
+        assert (await fetch(operator.ports["health"], "/healthz"))[0] == 200
+        operator.process.signal(signal.SIGTERM)
+        await eventually(lambda: operator.process.popen.poll() is not None, "a clean exit")
+        assert operator.process.popen.returncode == 0
+
+    assert site.get("workerdeployment", site.name) == before
+    calls = [event for event in cluster.audit_events(operator.user) if "objectRef" in event]
+    assert {event["verb"] for event in calls if event["objectRef"]["resource"] == "workerdeployments"} == {
+        "list",
+        "watch",
+    }
+    writes = {
+        event["objectRef"]["resource"] for event in calls if event["verb"] not in ("get", "list", "watch")
+    }
+    assert writes == {"events", "controllerrevisions"}
+    assert not [event for event in calls if event.get("responseStatus", {}).get("code") == 403]
+    site.delete("workerdeployment", site.name)
+
+
+async def test_its_rights_are_the_least(cluster, site, tmp_path):
+    secrets = [{"namespace": site.namespace, "name": "granted"}]
+    operator = Operator(cluster, tmp_path, watchNamespaces=[site.namespace], secrets=secrets)
+
+    def may(verb, what, namespace=site.namespace):
+        return cluster.kubectl(
+            "auth", "can-i", verb, what, "-n", namespace, "--as", operator.user, check=False
+        ).startswith("yes")
+
+    assert may("get", "secrets/granted")
+    refused = [
+        ("list", "secrets"),
+        ("get", "secrets/other"),
+        ("patch", "workerdeployments"),
+        ("list", "pods", "default"),
+    ]
+    refused += [(verb, "deployments") for verb in ("create", "patch", "update", "delete")]
+    assert not [request for request in refused if may(*request)]
+
+
+async def test_an_unregistered_build_is_reported_with_its_cause(cluster, fleet, site, tmp_path):
+    await fleet.release("v1")
+    site.declare(current="v1")
+    site.up("v1")
+    site.cluster.apply(site.child("v2"))
+    site.run_pod("v2", waiting="ImagePullBackOff")
+    waiting = [
+        condition("Ready", "False", "WaitingForPollers"),
+        condition("Progressing", "True", "WaitingForPollers"),
+    ]
+    site.status(targetVersion={"buildID": "v2", "status": "NotRegistered"}, conditions=waiting)
+    with Operator(
+        cluster, tmp_path, watchNamespaces=[site.namespace], thresholds={"unregistered-after": "1s"}
+    ) as operator:
+        await operator.reports(("BuildIdNotRegistered", "v2", "pods-not-running"))
+        await eventually(
+            lambda: "image cannot be pulled" in dict(site.events()).get("BuildIdNotRegistered", ""),
+            "the Event",
+        )
+        await fleet.start("v2")
+        site.run_pod("v2")
+        await operator.reports()
+
+
+async def test_it_watches_a_deleted_worker_deployment_until_its_runs_end(cluster, fleet, site, tmp_path):
+    old, runs = await draining(fleet, site)
+    with Operator(
+        cluster, tmp_path, watchNamespaces=[site.namespace], thresholds={"record-kept-for": "1s"}
+    ) as operator:
+        await eventually(lambda: len(site.records()) == 3, "two versions and the namespace to be recorded")
+        operator.process.kill()
+        old.kill()
+        await set_current(fleet.client, fleet.deployment, "")
+        cluster.kubectl(
+            "delete", "workerdeployments,connections,deployments,pods", "--all", "-n", site.namespace
+        )
+
+        operator.start()
+        await operator.reports((ORPHANED, "v1", "worker-deployment-deleted"))
+        await eventually(
+            lambda: {r.get("buildId") for r in site.records()} == {"v1", None}, "v2's record to go"
+        )
+
+        await fleet.start("v1")
+        for run in runs:
+            await run.signal("go")
+        await eventually(lambda: not site.records(), "the last records to go")
+        await operator.reports()
+
+
+async def test_outages_neither_page_nor_clear_a_finding(cluster, temporal, fleet, site, tmp_path):
+    old, _ = await draining(fleet, site)
+    await fleet.sleeper()
+    other = Site(cluster, fleet.client, site.namespace, "other")
+    other.declare()
+    old.kill()
+    site.scale_to_zero("v1")
+    orphan = (ORPHANED, "v1", "scaled-to-zero")
+    with Operator(cluster, tmp_path, watchNamespaces=[site.namespace]) as operator:
+        await operator.reports(orphan)
+
+        temporal.stop()
+        await operator.until("pinwatch_unknown", lambda count: count > 0)
+        assert await operator.after_scans(2) == {orphan}
+        await temporal.start()
+        assert await operator.after_scans(6) == {orphan}
+        await operator.reports(orphan, seconds=90)
+
+        cluster.apiserver.kill()
+        await operator.until("pinwatch_unknown", lambda count: count > 0)
+        assert {finding[:2] for finding in await operator.after_scans(2)} == {orphan[:2]}
+        # Deleted while the operator cannot see it, which kopf's own index would never notice.
+        operator.process.signal(signal.SIGSTOP)
+        await cluster.start_apiserver()
+        site.delete("workerdeployment", site.name)
+        operator.process.signal(signal.SIGCONT)
+        await operator.reports((ORPHANED, "v1", "worker-deployment-deleted"))
+
+
+async def test_liveness_fails_while_the_scan_loop_is_stuck(cluster, temporal, fleet, site, tmp_path):
+    await fleet.release("v1")
+    site.declare(current="v1")
+    site.up("v1")
+
+    async def health_is(code):
+        return (await fetch(operator.ports["health"], "/healthz"))[0] == code
+
+    flags = ["--interval-seconds=0.1", "--stuck-seconds=1"]
+    with Operator(cluster, tmp_path, flags, watchNamespaces=[site.namespace]) as operator:
+        await operator.process.wait_for(lambda: health_is(200), "a healthy answer")
+        temporal.process.signal(signal.SIGSTOP)
+        try:
+            await operator.process.wait_for(lambda: health_is(500), "liveness to fail")
+        finally:
+            temporal.process.signal(signal.SIGCONT)
+
+
+async def test_it_refuses_to_start_without_the_crd(cluster):
+    cluster.kubectl("delete", "crd", "workerdeployments.temporal.io")
+    result = await pinwatch_async("operator", env={"KUBECONFIG": str(cluster.kubeconfig)})
+    assert (result.code, "no WorkerDeployment CRD" in result.err) == (2, True)

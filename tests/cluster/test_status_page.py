@@ -1,0 +1,52 @@
+"""The status page, in a real browser."""
+
+import asyncio
+import os
+import subprocess
+
+from pinwatch.demo.temporal import set_current
+from tests.support import system_program
+from tests.support.operator import Operator, fetch
+
+MARKUP = '<img src=x onerror="document.title=1">'
+
+
+def browse(port, folder):
+    flags = ["--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-sync"]
+    flags += [
+        "--disable-background-networking",
+        "--disable-component-update",
+        f"--user-data-dir={folder / 'browser'}",
+    ]
+    flags += ["--no-sandbox"] if os.geteuid() == 0 else []
+    flags += ["--window-size=1200,900", f"--screenshot={folder / 'status.png'}", "--dump-dom"]
+    command = [system_program("chromium", "chromium"), *flags, f"http://127.0.0.1:{port}/"]
+    return subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
+async def test_it_shows_findings_and_versions_as_text_and_only_locally(cluster, fleet, site, tmp_path):
+    fleet.launch("v2")
+    old = await fleet.release("v1")
+    for workflow_id in ("parcel-1", MARKUP):
+        await fleet.sleeper(id=workflow_id)
+    await set_current(fleet.client, fleet.deployment, "v2")
+    site.declare(current="v2")
+    site.up("v2")
+    old.kill()
+    site.scale_to_zero("v1")
+    with Operator(cluster, tmp_path, watchNamespaces=[site.namespace]) as operator:
+        await operator.reports(("OrphanedPinnedWorkflows", "v1", "scaled-to-zero"))
+        port = operator.ports["status"]
+        assert (await fetch(port, "/", headers={"Host": "elsewhere.example"}))[0] == 403
+        page = await asyncio.to_thread(browse, port, tmp_path)
+
+    for shown in (
+        "OrphanedPinnedWorkflows",
+        "parcel-1, &lt;img",
+        f"pinwatch restore --deployment {site.deployment} --build v1",
+        "<td>Draining</td>",
+        "<td>Current</td>",
+    ):
+        assert shown in page
+    assert "<img" not in page
+    assert (tmp_path / "status.png").stat().st_size > 10_000

@@ -1,0 +1,134 @@
+"""Build snapshots by hand, for table tests of the checks."""
+
+from dataclasses import replace
+from datetime import UTC, datetime, timedelta
+
+from temporalio.common import WorkerDeploymentVersion
+
+from pinwatch_core.manifests import WorkerDeployment
+from pinwatch_operator.snapshot import Snapshot
+from pinwatch_operator.snapshot.cluster import Child, ClusterState, Managed, Pod, PodState, Workload
+from pinwatch_operator.snapshot.temporal import (
+    Build,
+    Endpoint,
+    NamespaceState,
+    Poller,
+    QueueType,
+    Run,
+    Runs,
+    Status,
+    TaskQueue,
+)
+from pinwatch_operator.thresholds import Thresholds
+from tests.support.kube import TEMPLATE
+
+NOW = datetime(2030, 1, 1, tzinfo=UTC)
+NAME = "shop/parcels"
+ENDPOINT = Endpoint("temporal:7233", "shop")
+WORKFLOWS, ACTIVITIES = TaskQueue("parcels", QueueType.WORKFLOW), TaskQueue("parcels", QueueType.ACTIVITY)
+MINUTE, HOUR, DAY = 60, 3600, 86400
+
+
+def ago(seconds):
+    return NOW - timedelta(seconds=seconds)
+
+
+def version(build_id, name=NAME):
+    return WorkerDeploymentVersion(name, build_id)
+
+
+def poller(build_id, age=1, queue=WORKFLOWS, versioned=True, name=NAME, identity="1@host"):
+    return Poller(queue, identity, ago(age), version(build_id, name) if build_id else None, versioned)
+
+
+def run(workflow_id="parcel-1", age=HOUR, build_id="v1", **fields):
+    return Run(
+        workflow_id, "run", "Parcel", "parcels", ago(age), version(build_id) if build_id else None, **fields
+    )
+
+
+def child(replicas=1, age=HOUR, template=TEMPLATE, **fields):
+    selector = {"matchLabels": {"a": "b"}}
+    spec = {"selector": selector, "template": {**template, "metadata": {"labels": {"a": "b"}}}}
+    manifest = {"metadata": {"name": "parcels-x", "labels": {"a": "b"}}, "spec": spec}
+    return Child(name="parcels-x", replicas=replicas, created=ago(age), manifest=manifest, **fields)
+
+
+def workload(*states, children=None, **fields):
+    pods = tuple(Pod(f"pod-{n}", state) for n, state in enumerate(states))
+    return Workload(children=(child(),) if children is None else tuple(children), pods=pods, **fields)
+
+
+def build(build_id="v1", status=Status.DRAINING, *, polls=(1, 1), runs=1, **fields):
+    """`polls` is the age of the last workflow poll and of the last activity poll."""
+    pollers = tuple(
+        poller(build_id, age, q)
+        for age, q in zip(polls, (WORKFLOWS, ACTIVITIES), strict=True)
+        if age is not None
+    )
+    defaults = {"queues": (WORKFLOWS, ACTIVITIES), "pollers": pollers, "since": ago(HOUR)}
+    held = Runs.of(run(f"parcel-{n}", build_id=build_id) for n in range(runs))
+    return Build(version=version(build_id), status=status, seen=NOW, runs=held, **{**defaults, **fields})
+
+
+def current(build_id="v2", **fields):
+    return build(build_id, Status.CURRENT, **{"runs": 0, "workload": workload(PodState.READY), **fields})
+
+
+def conditions(ready="True", progressing="False", reason="RolloutComplete", age=HOUR, generation=1):
+    shared = {"reason": reason, "observedGeneration": generation, "lastTransitionTime": ago(age)}
+    return [
+        {"type": "Ready", "status": ready, **shared},
+        {"type": "Progressing", "status": progressing, **shared},
+    ]
+
+
+def resource(target="v2", state="Current", *, metadata=None, spec=None, gates=(), **status):
+    options = {"connectionRef": {"name": "temporal"}, "temporalNamespace": ENDPOINT.namespace}
+    waiting = (
+        conditions() if state == "Current" else conditions("False", "True", "WaitingForPromotion", age=MINUTE)
+    )
+    runs = [{"workflowID": "test-gate", "status": gate, "taskQueue": "parcels"} for gate in gates]
+    return {
+        "metadata": {
+            "name": "parcels",
+            "namespace": "shop",
+            "generation": 1,
+            "creationTimestamp": ago(DAY),
+            **(metadata or {}),
+        },
+        "spec": {
+            "workerOptions": options,
+            "rollout": {"strategy": "AllAtOnce"},
+            "template": TEMPLATE,
+            **(spec or {}),
+        },
+        "status": {
+            "targetVersion": {"buildID": target, "status": state, "testWorkflows": runs},
+            "conditions": waiting,
+            **status,
+        },
+    }
+
+
+def snapshot(*builds, managed=None, cluster=None, limits=None, gaps=(), strangers=(), **fields):
+    """There is a cluster if `managed`, a WorkerDeployment, or `cluster`, more of its fields, is given."""
+    state = None
+    if managed or cluster is not None:
+        state = ClusterState(
+            managed={NAME: Managed(WorkerDeployment.parse(managed), ENDPOINT, {"hostPort": "temporal:7233"})}
+            if managed
+            else {},
+            workloads={b.version: b.workload for b in builds if b.workload},
+            **(cluster or {}),
+        )
+    else:
+        builds = [replace(b, workload=None) for b in builds]
+    pollers = (*(p for b in builds for p in b.pollers or ()), *strangers)
+    fields = {"managers": {NAME: ""}, **fields}
+    namespace = NamespaceState(
+        endpoint=ENDPOINT, builds={b.version: b for b in builds}, pollers=pollers, **fields
+    )
+    return Snapshot(
+        now=NOW, thresholds=limits or Thresholds(), namespaces=(namespace,), cluster=state, gaps=tuple(gaps)
+    )

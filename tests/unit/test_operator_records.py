@@ -1,0 +1,105 @@
+"""Version records, and the restore that is planned from them."""
+
+import pytest
+
+from pinwatch_operator.assessment import assess
+from pinwatch_operator.records import Record
+from pinwatch_operator.restore.plan import Action, plan_restore
+from pinwatch_operator.sinks.recorder import is_needed
+from pinwatch_operator.snapshot import Gap
+from pinwatch_operator.snapshot.temporal import Status
+from pinwatch_worker.errors import PinwatchError
+from tests.support.snapshots import NAME, ago, build, child, current, resource, snapshot, version, workload
+
+RECORD = Record(deployment=NAME, temporal_namespace="shop", build_id="v1", manifest=child().manifest)
+WATCH = Record(deployment=NAME, temporal_namespace="shop", connection={"hostPort": "temporal:7233"})
+# Format 1, as it is stored. Every later release must go on reading this.
+STORED = {
+    "metadata": {"name": "pinwatch-parcels-24f8617d775df1f9", "namespace": "shop"},
+    "data": {
+        "formatVersion": 1,
+        "deployment": NAME,
+        "temporalNamespace": "shop",
+        "connection": {"hostPort": "temporal:7233"},
+    },
+}
+
+
+def test_format_1_is_read():
+    assert Record.from_revision(STORED) == WATCH
+    assert Record.from_revision(RECORD.to_revision()) == RECORD
+
+
+@pytest.mark.parametrize(
+    ("part", "change", "words"),
+    [
+        ("data", {"formatVersion": 2}, "format is 2"),
+        ("data", {"connection": {"hostPort": "elsewhere:1"}}, "does not match"),
+        ("metadata", {"namespace": "another-team"}, "does not match"),
+    ],
+)
+def test_a_newer_or_altered_record_is_refused(part, change, words):
+    with pytest.raises(PinwatchError, match=words):
+        Record.from_revision({**STORED, part: {**STORED[part], **change}})
+
+
+@pytest.mark.parametrize(
+    ("record", "builds", "gaps", "needed"),
+    [
+        pytest.param(RECORD, [build(runs=1)], [], True, id="runs are pinned"),
+        pytest.param(RECORD, [build(runs=0), current(runs=1)], [], False, id="only another build has runs"),
+        pytest.param(RECORD, [current("v1", workload=None)], [], True, id="it is current"),
+        pytest.param(
+            RECORD, [], [Gap(subject="", cause="", namespace="shop")], True, id="runs could not be read"
+        ),
+        pytest.param(RECORD, [], [], False, id="the version is deleted and holds nothing"),
+        pytest.param(WATCH, [], [], True, id="a version's record still needs the namespace watched"),
+    ],
+)
+def test_a_record_is_kept_while_a_run_could_need_it(record, builds, gaps, needed):
+    state = snapshot(*builds, cluster={"records": (RECORD, WATCH)}, gaps=gaps)
+    assert is_needed(record, assess(state), state.cluster) is needed
+
+
+@pytest.mark.parametrize(
+    ("children", "status", "managed", "action"),
+    [
+        pytest.param(
+            [child(0)],
+            Status.DRAINING,
+            resource(),
+            Action.SCALE,
+            id="the controller leaves a draining version alone",
+        ),
+        pytest.param([child(2)], Status.DRAINING, resource(), Action.WAIT, id="already up"),
+        pytest.param(
+            [child(0)],
+            Status.DRAINED,
+            resource(),
+            Action.CREATE,
+            id="the controller would scale it down again",
+        ),
+        pytest.param([child(1)], Status.INACTIVE, resource(), Action.CREATE, id="up, but not for long"),
+        pytest.param(
+            [child(0)], Status.NOT_REGISTERED, resource(), Action.CREATE, id="the controller would delete it"
+        ),
+        pytest.param([child(0)], Status.UNKNOWN, resource(), Action.CREATE, id="Temporal is out of reach"),
+        pytest.param(
+            [child(0)], Status.CURRENT, resource(spec={"replicas": 0}), Action.CREATE, id="held at zero"
+        ),
+        pytest.param(
+            [child(0)],
+            Status.DRAINING,
+            resource(metadata={"deletionTimestamp": ago(1)}),
+            Action.CREATE,
+            id="its owner is going",
+        ),
+        pytest.param([], Status.DRAINING, None, Action.CREATE, id="only the record is left"),
+        pytest.param([child(0, restored=True)], Status.DRAINED, None, Action.SCALE, id="restored before"),
+    ],
+)
+def test_restore_picks_a_deployment_that_will_stay_up(children, status, managed, action):
+    state = snapshot(
+        build(workload=workload(children=children)), managed=managed, cluster={"records": (RECORD,)}
+    )
+    assert plan_restore(state.cluster, version("v1"), status, None).action is action
