@@ -127,12 +127,12 @@ def _read_yaml(data: bytes) -> Any:
     Built from the parser's events: a full load takes a hundred times the file's size, and expands aliases.
     """
     stack: list[list[Any]] = [[]]
-    event: Any
     for event in yaml.parse(data, Loader=yaml.CSafeLoader):
+        line = getattr(event.start_mark, "line", 0) + 1
         if isinstance(event, yaml.ScalarEvent):
             stack[-1].append(event.value)
         elif isinstance(event, yaml.AliasEvent) or len(stack) > 8:
-            raise ValueError(f"line {event.start_mark.line + 1}: an index has no aliases and no deep nesting")
+            raise ValueError(f"line {line}: an index has no aliases and no deep nesting")
         elif isinstance(event, yaml.CollectionStartEvent):
             stack.append([])
         elif isinstance(event, yaml.SequenceEndEvent):
@@ -142,7 +142,7 @@ def _read_yaml(data: bytes) -> Any:
             items = stack.pop()
             stack[-1].append(dict(zip(map(str, items[::2]), items[1::2], strict=True)))
             if len(stack[-1][-1]) * 2 < len(items):
-                raise ValueError(f"line {event.start_mark.line + 1}: the entry that ends here repeats a key")
+                raise ValueError(f"line {line}: the entry that ends here repeats a key")
     if len(stack[0]) > 1:
         raise ValueError("it holds more than one YAML document")
     return stack[0][0] if stack[0] else None

@@ -12,6 +12,8 @@ from temporalio.worker import Worker, WorkerDeploymentConfig
 
 from pinwatch_worker.app import WorkerApp
 from pinwatch_worker.gate import GateWorkflow, gate_activities
+from pinwatch_worker.proof import ProofWorkflow
+from pinwatch_worker.prover import proof_activity
 
 _SDK_ACTIVITY_SLOTS = 100
 
@@ -24,18 +26,22 @@ def build_workers(
     drain: timedelta = timedelta(0),
     reference: str | None = None,
 ) -> list[Worker]:
-    """`reference` is the app's MODULE:ATTR, where it has one."""
+    """`reference` is the app's MODULE:ATTR. Without one the workers cannot prove a run for rescue."""
     deployment = None
     if version:
         deployment = WorkerDeploymentConfig(
             version=version, use_worker_versioning=True, default_versioning_behavior=VersioningBehavior.PINNED
         )
+    proof = proof_activity(reference) if reference else None
     workers = []
     for queue in app.queues:
         workflows, activities = list(queue.workflows), list(queue.activities)
         if workflows:
             workflows.append(GateWorkflow)
             activities += gate_activities(app.gate_checks)
+            if proof:
+                workflows.append(ProofWorkflow)
+                activities.append(proof)
         options: dict[str, Any] = dict(queue.worker_options)
         # Threads start on demand, so this costs nothing where every activity is async.
         threads = options.get("max_concurrent_activities", _SDK_ACTIVITY_SLOTS)

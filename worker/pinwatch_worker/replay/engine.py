@@ -164,7 +164,7 @@ class Engine:
 
 
 def _unrecorded(history: History, recorded: list[Step], pairs: list[tuple[Step | None, Step]]) -> Step | None:
-    """A command added to the last tasks of an open run. The SDK notices only a conflicting event."""
+    """A command added to the last tasks of an open run, which the SDK lets pass."""
     if recorded and recorded[-1].kind.closes:
         return None
     tasks = (

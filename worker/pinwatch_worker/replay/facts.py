@@ -4,13 +4,25 @@ from __future__ import annotations
 
 import hashlib
 import json
+from collections.abc import Sequence
 from typing import Any
 
+from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import History, HistoryEvent
 
 from .protocol import Facts, Job
 
 PATCH_MARKER = "core_patch"
+_NO_CHANGE = {
+    EventType.Value(f"EVENT_TYPE_WORKFLOW_{name}")
+    for name in (
+        "TASK_SCHEDULED",
+        "TASK_STARTED",
+        "TASK_FAILED",
+        "TASK_TIMED_OUT",
+        "EXECUTION_OPTIONS_UPDATED",
+    )
+}
 
 
 def attributes(event: HistoryEvent) -> Any:
@@ -45,6 +57,11 @@ def patch_of(marker: Any) -> tuple[str, bool] | None:
     return None
 
 
+def last_change(events: Sequence[HistoryEvent]) -> int:
+    """Tasks that fail or wait, and changed options, alter nothing that the code would see."""
+    return next(event.event_id for event in reversed(events) if event.event_type not in _NO_CHANGE)
+
+
 def read_facts(history: History, job: Job) -> Facts:
     first, last = history.events[0], history.events[-1]
     start = first.workflow_execution_started_event_attributes
@@ -54,6 +71,7 @@ def read_facts(history: History, job: Job) -> Facts:
         namespace=job.namespace or start.parent_workflow_namespace,
         fingerprint=digest(start.original_execution_run_id, last.event_id, last.event_time.ToNanoseconds()),
         events=len(history.events),
+        last_change=last_change(history.events),
         started=first.event_time.seconds,
         run_timeout=start.workflow_run_timeout.seconds or start.workflow_execution_timeout.seconds,
     )

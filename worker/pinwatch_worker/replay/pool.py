@@ -33,7 +33,7 @@ DEFAULT_TIMEOUT = 20.0
 # A fixed hash seed keeps the order of a set, and so each verdict, the same from run to run.
 RUNNER_VARIABLES = {"PYTHONHASHSEED": "0"}
 _START_SECONDS = 120
-# A type is given up on after this many hangs with no replay finished, or after the larger number in any case.
+# A type is given up on after this many hangs with no replay finished, or else after the larger number.
 # A hang that took the whole time-out counts three times, as it costs far more than a deadlock.
 _HANGS_ON_EVERY_HISTORY, _HANGS_IN_ALL = 6, 24
 
@@ -177,6 +177,11 @@ class Pool:
             if slot not in self._running:
                 await self._start(slot)
             yield slot
+        except asyncio.CancelledError:
+            # Its reply would be taken for the next job's.
+            if runner := self._running.pop(slot, None):
+                await runner.stop(patience=0)
+            raise
         finally:
             self._free.put_nowait(slot)
 
@@ -202,6 +207,7 @@ class Pool:
             while (reply := await runner.receive()) and "started" in reply:
                 workflow_type = reply["started"]
             if reply and "refusal" in reply:
+                await self._running.pop(slot).stop()
                 raise PinwatchError(reply["refusal"])
             if reply:
                 result = Result.from_json(reply["result"])

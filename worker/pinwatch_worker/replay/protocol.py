@@ -75,6 +75,7 @@ class Facts:
     build: str = ""
     fingerprint: str = ""  # The same for every export of one state of one run, redacted or not.
     events: int = 0
+    last_change: int = 0  # The last event that could alter a replay.
     completed_tasks: int = 0
     started: float = 0
     run_timeout: float = 0

@@ -1,0 +1,64 @@
+"""The build that runs are moved to. The server would accept a dead one, or one that lacks their queues."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from temporalio.client import Client
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch_operator.collect.calls import Calls
+from pinwatch_operator.collect.deployments import describe_deployment, describe_version
+from pinwatch_operator.liveness import Liveness
+from pinwatch_operator.scan import look_at_build
+from pinwatch_operator.snapshot.temporal import Build, QueueType, Status, TaskQueue
+from pinwatch_operator.thresholds import Thresholds
+from pinwatch_worker.errors import PinwatchError
+
+
+@dataclass(frozen=True)
+class Target:
+    build: Build
+    liveness: Liveness
+    is_current: bool
+    known_builds: frozenset[str]
+
+    @property
+    def version(self) -> Version:
+        return self.build.version
+
+    def obstacle(self, queues: Iterable[TaskQueue]) -> str | None:
+        name = self.version.build_id
+        if self.liveness is Liveness.DEAD:
+            return f"build {name} has no live workers"
+        for queue in queues:
+            if queue not in (self.build.queues or ()):
+                return f"build {name} does not serve the {queue.type} queue {queue.name}"
+            # A worker whose slots of one type are full stops polling that type, so either will do.
+            if (
+                self.build.pollers is not None
+                and self.build.silence(name=queue.name) > Thresholds().silent_after
+            ):
+                return f"no worker of build {name} polls the queue {queue.name}"
+        return None
+
+
+async def find_target(client: Client, deployment: str, build_id: str | None) -> Target:
+    """By default the current build."""
+    versions = (await describe_deployment(Calls(client), deployment)).versions
+    if not versions:
+        raise PinwatchError(f"namespace {client.namespace} has no deployment {deployment} with any version")
+    current = next((v.build_id for v, facts in versions.items() if facts.status is Status.CURRENT), None)
+    if not (build_id := build_id or current):
+        raise PinwatchError(f"{deployment} has no current build; name the target with --to")
+    known = frozenset(version.build_id for version in versions)
+    if build_id not in known:
+        raise PinwatchError(f"{deployment} has no build {build_id}; it has {', '.join(sorted(known))}")
+    return Target(*await look_at_build(client, Version(deployment, build_id)), build_id == current, known)
+
+
+async def activity_queues(client: Client, version: Version) -> frozenset[str]:
+    """Those that the build served itself. A run's other queues belong to other workers, and stay theirs."""
+    queues = (await describe_version(Calls(client), version)).queues or ()
+    return frozenset(queue.name for queue in queues if queue.type is QueueType.ACTIVITY)

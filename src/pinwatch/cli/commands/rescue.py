@@ -1,0 +1,92 @@
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from pinwatch.cli import options
+from pinwatch.cli.candidate_options import candidate_options
+from pinwatch.cli.output import clear_errors, finish
+
+if TYPE_CHECKING:
+    from pinwatch_ci.candidate import Candidate
+    from pinwatch_core.report import Report
+
+
+@click.command("rescue")
+@click.option("--deployment", required=True, help="The worker deployment's name in Temporal.")
+@click.option("--build", help="Move the runs that are pinned to this build.")
+@click.option("--workflow-id", "workflow_ids", multiple=True, help="Move this workflow. Repeatable.")
+@click.option("--query", help="Move the pinned runs that match this visibility query.")
+@click.option("--to", metavar="BUILD", help="The build to move them to. Default: the current one.")
+@click.option("--yes", is_flag=True, help="Move them. Without it, only prove them and print the plan.")
+@click.option(
+    "--unproven", is_flag=True, help="Move runs for which no proof is available. A failed one still refuses."
+)
+@click.option(
+    "--allow-drift", is_flag=True, help="Move runs that replay but produce other data on the target."
+)
+@click.option(
+    "--wait",
+    type=click.FloatRange(min=1),
+    default=60,
+    show_default=True,
+    help="Seconds for a run to complete a task on the target before it is put back.",
+)
+@click.option(
+    "--concurrency", type=click.IntRange(1, 200), default=16, show_default=True, help="Runs to move at once."
+)
+@click.option(
+    "--journal",
+    type=click.Path(dir_okay=False, path_type=Path),
+    help="File to append each step to. Default: pinwatch-rescue-TIME.jsonl.",
+)
+@candidate_options
+@options.connection
+@options.report_format
+def command(
+    deployment: str,
+    build: str | None,
+    workflow_ids: tuple[str, ...],
+    query: str | None,
+    journal: Path | None,
+    candidate: Candidate,
+    address: str | None,
+    namespace: str | None,
+    profile: str | None,
+    output_format: str,
+    **settings: Any,
+) -> None:
+    """Move pinned runs to a live build, each after a proof.
+
+    A target on pinwatch_worker proves each run itself. For plain Python workers, give the target's code with
+    --workflows or --app. A run that fails on the target is put back. If a rescue is interrupted, run it
+    again, from any machine. Exits 1 if a run stays stranded.
+    """
+    import asyncio
+    import contextlib
+
+    from pinwatch_operator.rescue.journal import default_path
+    from pinwatch_operator.rescue.rescue import Settings, rescue
+    from pinwatch_operator.rescue.selection import Selection
+    from pinwatch_worker.connection import connect
+    from pinwatch_worker.runtime import quiet_runtime
+
+    async def run() -> Report:
+        selection = Selection(deployment, build, workflow_ids, query)
+        client = await connect(address, namespace, profile, runtime=quiet_runtime())
+        has_code = candidate.code.app or candidate.code.modules or candidate.image or candidate.python
+        async with candidate.pool() if has_code else contextlib.nullcontext() as local:
+            return await rescue(
+                client, selection, Settings(journal=journal or default_path(), **settings), local
+            )
+
+    with clear_errors(output_format, lists=("runs",)):
+        try:
+            finish(asyncio.run(run()), output_format)
+        except KeyboardInterrupt:
+            click.echo(
+                "Interrupted. Run the same command again to finish the moves that were begun.", err=True
+            )
+            raise

@@ -1,0 +1,3 @@
+import os
+
+FLAVOUR = os.environ.get("FLAVOUR", "first")

@@ -1,0 +1,196 @@
+"""`pinwatch rescue` against a real server and real worker processes."""
+
+import dataclasses
+import json
+
+import pytest
+from temporalio.client import Client
+from temporalio.common import PinnedVersioningOverride
+from temporalio.common import WorkerDeploymentVersion as Version
+
+from pinwatch.demo.processes import eventually
+from pinwatch_operator.liveness import Liveness
+from pinwatch_operator.rescue.journal import Journal
+from pinwatch_operator.rescue.marks import unfinished_move
+from pinwatch_operator.rescue.move import Mover
+from pinwatch_operator.rescue.runs import Run, pin
+from pinwatch_operator.rescue.target import find_target
+from tests.rescue.depot import DEPLOYMENT, Depot
+from tests.rescue.parcels_app import sealed
+from tests.support.cli import pinwatch_async
+
+ODD = 'it\'s "odd" <b>|`x`\n::error::'
+
+
+@pytest.fixture
+async def depot(client, tmp_path):
+    with Depot(client, tmp_path) as depot:
+        depot.launch("v1")
+        yield depot
+
+
+async def test_a_mixed_set_ends_with_each_run_in_the_right_place(depot, tmp_path):
+    depot.launch("v2", "next")
+    await depot.promote("v1")
+    plain = ["idle", "finishing", "poisoned", "unheard", "parent", "renewing", "held", "gone", ODD]
+    await depot.start(
+        dict.fromkeys(plain, "plain") | {k: k for k in ("incompatible", "drifting", "eager", "heavy")}
+    )
+    await depot.promote("v2")
+    depot.workers["v1"].kill()
+    for name, what in {
+        "finishing": "stop",
+        "poisoned": "poison",
+        "parent": "child",
+        "renewing": "renew",
+    }.items():
+        await depot.order(name, what)
+    await depot.client.get_workflow_handle("unheard").signal("legacy")
+    await (await Run.describe(depot.client, "held")).set_override(pin(Version(DEPLOYMENT, "v1")), "a person")
+    await depot.client.start_workflow(
+        "Parcel",
+        "plain",
+        id="unborn",
+        task_queue="parcels",
+        versioning_override=PinnedVersioningOverride(Version(DEPLOYMENT, "v1")),
+    )
+    await depot.listed(14, "v1")
+    refusals = {
+        "incompatible": "the history has activity weigh, but the code produced activity measure",
+        "drifting": "arguments changed: [0] was 1, is now 100",
+        "eager": "the code produced activity weigh, which the history does not have",
+        "heavy": "does not serve the activity queue scales",
+        "poisoned": "raised KeyError",
+        "unheard": "signal legacy is not handled",
+    }
+    movable = {*plain, "unborn"} - refusals.keys()
+
+    lengths = {name: (await Run.describe(depot.client, name)).length for name in movable}
+    plan = await depot.rescue("--build", "v1")
+    assert plan.outcomes == dict.fromkeys(movable, "would-move") | dict.fromkeys(refusals, "refused")
+    assert f"override ({DEPLOYMENT}:v1) would be removed" in plan.messages["held"]
+    assert lengths == {name: (await Run.describe(depot.client, name)).length for name in movable}
+    assert not list(tmp_path.glob("*.jsonl"))
+
+    await depot.client.get_workflow_handle("gone").terminate()
+    assert (await depot.rescue("--workflow-id", "gone", "--yes")).outcomes == {"gone": "closed"}
+    movable.remove("gone")
+    done = await depot.rescue("--build", "v1", "--yes")
+    assert done.code == 1
+    assert done.outcomes == dict.fromkeys(movable, "moved") | dict.fromkeys(refusals, "refused")
+    for name, words in refusals.items():
+        assert words in done.messages[name]
+        assert await depot.place(name) == ("v1", None)
+    assert f"override ({DEPLOYMENT}:v1) was removed" in done.messages["held"]
+    assert await depot.client.get_workflow_handle("finishing").result() == "stopped"
+    for name in {*movable, "parent-child"} - {"finishing"}:
+        assert await depot.place(name) == ("v2", None), name
+        assert await depot.finishes_on(name) == "v2"
+
+    journal = [json.loads(line) for line in (tmp_path / done.json["journal"]).read_text().splitlines()]
+    steps = [entry["step"] for entry in journal if entry.get("workflow_id") == "idle"]
+    assert steps == ["proof", "set-override", "wake", "clear-override", "outcome"]
+
+    allowed = await depot.rescue("--query", "WorkflowId IN ('drifting', 'eager')", "--allow-drift", "--yes")
+    assert allowed.outcomes == {"drifting": "moved", "eager": "refused"}
+    # Moved runs replay, wake signal and all, and the proof workflows are nobody's concern.
+    live = await pinwatch_async(
+        *("replay", "--live", "WorkflowId!='x'", "--app", depot.app, "--format", "json"), client=depot.client
+    )
+    verdicts = {result["file"].split()[0]: result["verdict"] for result in live.json["results"]}
+    assert verdicts == dict.fromkeys(refusals, "pass")
+
+
+async def test_plain_workers_need_their_code_or_an_explicit_unproven(depot):
+    depot.launch("v2", "next", plain=True)
+    await depot.promote("v1")
+    await depot.start(
+        {"a": "plain", "b": "plain", "incompatible": "incompatible", "held": "incompatible", "lost": "plain"}
+    )
+    await depot.promote("v2")
+    depot.workers["v1"].kill()
+    await (await Run.describe(depot.client, "held")).set_override(pin(Version(DEPLOYMENT, "v1")), "a person")
+    await depot.order("lost", "fail")
+
+    refused = await depot.rescue("--build", "v1", "--yes")
+    assert (refused.code, set(refused.outcomes.values())) == (1, {"refused"})
+    assert "--unproven" in refused.messages["a"]
+
+    code = ("--workflows", "tests.rescue.parcels", "--workflow-id", "a", "--workflow-id", "incompatible")
+    proven = await depot.rescue(*code, "--unproven", "--yes", env={"FLAVOUR": "next"})
+    assert proven.outcomes == {"a": "moved", "incompatible": "refused"}
+
+    unproven = await depot.rescue("--build", "v1", "--unproven", "--yes")
+    assert unproven.outcomes == {
+        "b": "moved",
+        "lost": "moved",
+        "incompatible": "rolled-back",
+        "held": "rolled-back",
+    }
+    assert "where it then failed" in unproven.messages["lost"]
+    assert await depot.place("incompatible") == ("v1", None)
+    assert await depot.place("held") == ("v1", "v1")
+    assert await unfinished_move(depot.client, "held", "") is None
+
+    depot.launch("v1")
+    assert await depot.finishes_on("incompatible") == "v1"
+
+
+async def test_runs_leave_a_live_build_with_a_bug_and_a_codec_keeps_its_secrets(client, tmp_path):
+    client = Client(**{**client.config(), "data_converter": sealed.data_converter})
+    with Depot(client, tmp_path, "sealed") as depot:
+        depot.launch("v1")
+        depot.launch("v2", "next")
+        await depot.promote("v1")
+        await depot.start({"stuck": "plain", "drifting": "drifting"})
+        await depot.workers["v2"].ready()
+        await depot.order("stuck", "bug")
+
+        async def failing():
+            return (
+                await client.get_workflow_handle("stuck").describe()
+            ).raw_description.pending_workflow_task.attempt > 1
+
+        await eventually(failing, "the bug to strike")
+        done = await depot.rescue("--build", "v1", "--to", "v2", "--yes")
+        assert done.outcomes == {"stuck": "moved", "drifting": "refused"}
+        assert "arguments changed" in done.messages["drifting"]
+        assert "is now" not in done.messages["drifting"]
+        assert await depot.finishes_on("stuck") == "v2"
+
+
+async def test_a_run_is_put_back_when_the_target_dies_and_a_known_dead_target_is_refused(depot):
+
+    depot.launch("v2")
+    await depot.promote("v1")
+    await depot.start({"a": "plain"})
+    await depot.workers["v2"].ready()
+    target = await find_target(depot.client, DEPLOYMENT, "v2")
+    assert target.obstacle(target.build.queues) is None
+    assert "no live workers" in dataclasses.replace(target, liveness=Liveness.DEAD).obstacle([])
+    depot.workers["v2"].kill()
+
+    outcome = await Mover(target.version, Journal(None), 2).move(
+        await Run.describe(depot.client, "a"), None, None
+    )
+    assert (outcome.outcome, outcome.message) == (
+        "rolled-back",
+        "no task completed on v2 within 2 s; it is back on v1",
+    )
+    assert await depot.finishes_on("a") == "v1"
+
+
+async def test_mistakes_change_nothing_and_name_their_cause(depot):
+    await depot.promote("v1")
+    for arguments, words in [
+        ((), "select runs with"),
+        (("--build", "v1"), "its own target"),
+        (("--build", "v0"), "has no build v0"),
+        (("--build", "v0", "--to", "v9"), "has no build v9; it has v1"),
+        (("--query", "Nonsense ="), "cannot list workflows"),
+    ]:
+        result = await depot.rescue(*arguments, "--yes")
+        assert result.code == 2
+        assert words in result.json["unknown"][0]["cause"]
+    missing = await depot.rescue("--workflow-id", "nobody")
+    assert (missing.code, missing.outcomes) == (1, {"nobody": "unknown"})
