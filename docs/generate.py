@@ -8,7 +8,7 @@ import click
 import yaml
 
 from pinwatch.cli.main import main as pinwatch
-from pinwatch_ci import corpus_checks
+from pinwatch_ci.corpus_checks import PATCH_CHECKS, REPLAY_CHECKS
 from pinwatch_ci.lint.rules import RULES
 from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.sinks.metrics import SERIES
@@ -103,8 +103,11 @@ def reference_parts():
             for f in fields(Thresholds)
         ],
     )
-    corpus = [check for check in vars(corpus_checks).values() if isinstance(check, corpus_checks.Check)]
-    for title, rules in (("Corpus and patch checks", corpus), ("Lint rules", RULES)):
+    for title, rules in (
+        ("Corpus checks", REPLAY_CHECKS),
+        ("Patch checks", PATCH_CHECKS),
+        ("Lint rules", RULES),
+    ):
         yield f"## {title}"
         yield table(
             ["Check", "Severity", "Meaning"],

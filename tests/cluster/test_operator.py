@@ -6,9 +6,10 @@ import pytest
 
 from pinwatch.demo.processes import eventually
 from pinwatch.demo.temporal import TemporalServer, set_current
+from tests.support.checking import check, found, run_printed
 from tests.support.cli import pinwatch_async
-from tests.support.cluster import Cluster
-from tests.support.kube import Site, condition
+from tests.support.cluster import Cluster, minimal_crd
+from tests.support.kube import Site, condition, settled
 from tests.support.operator import Operator, fetch
 
 ORPHANED = "OrphanedPinnedWorkflows"
@@ -195,6 +196,36 @@ async def test_liveness_fails_while_the_scan_loop_is_stuck(cluster, temporal, fl
             await operator.process.wait_for(lambda: health_is(500), "liveness to fail")
         finally:
             temporal.process.signal(signal.SIGCONT)
+
+
+async def test_older_and_newer_kinds(cluster, fleet, site):
+    # The real CRDs of this controller release refuse to create the former, and do not know the latter.
+    cluster.kubectl("delete", "crd", "workerdeployments.temporal.io", "temporalconnections.temporal.io")
+    api = "temporal.io/v1alpha1"
+    cluster.apply(
+        minimal_crd(api, "WorkerDeployment"),
+        minimal_crd(api, "TemporalConnection"),
+        minimal_crd(api, "ClusterConnection", "Cluster"),
+    )
+    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    await fleet.release("v1")
+    connection, resource = site.resources()
+    shared = {**connection, "kind": "ClusterConnection", "metadata": {"name": "shared"}}
+    resource["spec"]["deployment"] = {"template": resource["spec"].pop("template")}
+    resource["spec"]["workerOptions"]["connectionRef"] = {
+        "objectRef": {"kind": "ClusterConnection", "name": "shared"}
+    }
+    cluster.apply(shared, resource, {**connection, "kind": "TemporalConnection"})
+    site.status(**settled("v1"))
+    site.up("v1")
+
+    result = await check(None, "--kube", "-n", site.namespace, env=site.env)
+    assert (found(result), result.json["unknown"], len(result.json["versions"])) == (
+        {("DeprecatedKind", None, None)},
+        [],
+        1,
+    )
+    await run_printed(result.json["findings"][0]["commands"][0], site.env)
 
 
 async def test_it_refuses_to_start_without_the_crd(cluster):

@@ -15,6 +15,8 @@ from temporalio.service import RPCError
 from pinwatch.demo.processes import eventually, free_port
 from pinwatch.demo.temporal import FAST, TemporalServer, set_current, set_ramp
 from pinwatch_core import visibility
+from pinwatch_operator.scan import Access, Scanner
+from pinwatch_operator.thresholds import Thresholds
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.cli import pinwatch_async
 from tests.support.workers import Fleet
@@ -112,6 +114,22 @@ async def test_the_oldest_of_many_runs_is_named(fleet):
     result = await until_found(fleet.client, "OrphanedPinnedWorkflows", *QUICK)
     finding = result.json["findings"][0]
     assert (finding["runs"], finding["examples"][0]) == (241, "the-oldest")
+
+
+async def test_the_number_of_calls_does_not_grow_with_the_number_of_runs(fleet, temporal):
+    async def calls_with(total):
+        await asyncio.gather(
+            *(fleet.run() for _ in range(total - (await fleet.client.count_workflows()).count))
+        )
+        await fleet.visible(visibility.PINNED, total)
+        scanner = Scanner(Access(temporal.address, (fleet.client.namespace,)), Thresholds())
+        ((_, build),) = (await scanner.scan()).builds()
+        assert build.runs.count == total
+        return sum(reader.call.made.total() for reader in scanner.readers.values())
+
+    await fleet.release("v1")
+    # A probe, or a call that the server asks to repeat, may add a few.
+    assert await calls_with(2) + 10 >= await calls_with(200)
 
 
 async def test_a_current_or_ramping_build_with_no_workers_and_no_runs_to_probe(fleet):

@@ -6,6 +6,7 @@ import argparse
 import asyncio
 import logging
 import os
+import signal
 import sys
 from datetime import timedelta
 from typing import Any
@@ -49,6 +50,9 @@ def _parse_arguments() -> argparse.Namespace:
 
 
 def main() -> None:
+    # Until polling starts there is nothing to drain. As a container's first process, it would ignore these.
+    for number in (signal.SIGTERM, signal.SIGINT):
+        signal.signal(number, lambda *_: os._exit(0))
     arguments = _parse_arguments()
     configure_logs(arguments.log_format, arguments.log_level)
     settings = Settings(

@@ -15,6 +15,7 @@ from pinwatch_operator.collect import runs
 from pinwatch_operator.collect.calls import Calls, Unreadable
 from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.ids import CheckId
+from pinwatch_operator.rescue.marks import unfinished_move
 from pinwatch_operator.snapshot.temporal import Run, Runs
 from pinwatch_worker.errors import PinwatchError
 
@@ -81,8 +82,6 @@ async def _moved_from(call: Calls, run: Run) -> Version | None:
     described = await runs.describe(call, run.workflow_id, run.run_id)
     if not (described and described.workflow_execution_info.versioning_info.HasField("versioning_override")):
         return None
-    from pinwatch_operator.rescue.marks import unfinished_move
-
     try:
         async with asyncio.timeout(_HISTORY_SECONDS):
             move = await unfinished_move(call.client, run.workflow_id, run.run_id)
