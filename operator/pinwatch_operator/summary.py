@@ -94,5 +94,5 @@ def check_report(assessment: Assessment) -> Report:
     )
     notes = [f"{len(assessment.waived)} waived."] if assessment.waived else []
     if snapshot.cluster is None:
-        notes.append("The checks that need the cluster were skipped.")
+        notes.append("Cluster checks skipped.")
     return replace(report, summary=" ".join([report.summary, *notes]))

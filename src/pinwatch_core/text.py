@@ -7,6 +7,7 @@ import shlex
 from datetime import timedelta
 
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~#@$!]|^[-+]|(?<=[0-9])[.)](?= |$)")
+_LIVE_IN_DOUBLE_QUOTES = frozenset('$`\\"!')
 
 
 def printable(text: str) -> str:
@@ -30,7 +31,14 @@ def markdown_block(lines: list[str]) -> str:
 
 def shell(*words: str) -> str:
     """A command to paste into bash or zsh, on one line."""
-    return " ".join(shlex.quote(word) if word.isprintable() else _ansi_c_quoted(word) for word in words)
+    return " ".join(map(_quoted, words))
+
+
+def _quoted(word: str) -> str:
+    if not word.isprintable():
+        return _ansi_c_quoted(word)
+    # Queries are full of single quotes, which read badly inside single quotes.
+    return f'"{word}"' if "'" in word and not _LIVE_IN_DOUBLE_QUOTES & set(word) else shlex.quote(word)
 
 
 def _ansi_c_quoted(word: str) -> str:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import itertools
 import sys
+import textwrap
 from pathlib import Path
 
 from rich.console import Console
-from rich.padding import Padding
 from rich.text import Text
 from temporalio.client import Client
 
@@ -18,6 +18,7 @@ from pinwatch_core.text import shell
 
 DEPLOYMENT = "renewals/renewal-worker"
 _MODULES = {"pinwatch": "pinwatch", "renewal": "pinwatch_renewal"}
+_WIDEST = 120
 _NEVER_SECONDS = str(9 * 365 * 86400)
 
 
@@ -49,8 +50,13 @@ class Stage:
     def act(self, title: str) -> None:
         self._console.print(Text(f"\n{next(self._acts)}. {title}", style="bold cyan"))
 
-    def say(self, line: str, style: str = "") -> None:
-        self._console.print(Padding(Text(line, style=style), (0, 0, 0, 3), expand=False))
+    def say(self, line: str, style: str = "", indent: int = 3) -> None:
+        margin = " " * (indent + len(line) - len(line.lstrip()))
+        width = min(self._console.width, _WIDEST)
+        for part in textwrap.wrap(
+            line.strip(), width, initial_indent=margin, subsequent_indent=margin, break_on_hyphens=False
+        ):
+            self._console.print(Text(part, style=style), soft_wrap=True)
 
     async def start_pms(self, leases: int) -> None:
         pms = self._start("renewal", "local-pms", "--port", str(self._pms_port), "--leases", str(leases))
@@ -78,8 +84,8 @@ class Stage:
         printed = [line for line in output.splitlines() if line.strip()]
         if exit_code == code and len(printed) > lines + 2:
             printed[lines:-1] = ["..."] if lines else []
-        text = Text("\n".join(printed), style="yellow" if exit_code else "green")
-        self._console.print(Padding(text, (0, 0, 0, 5), expand=False))
+        for line in printed:
+            self.say(line, "yellow" if exit_code else "green", indent=5)
         expect(exit_code == code, f"the command exits {code}, but it exited {exit_code}")
 
     def _start(self, program: str, *arguments: str) -> Process:

@@ -135,7 +135,9 @@ async def _rescue_moves_only_what_is_safe(stage: Stage) -> None:
     output = await stage.run(*rescue, "--to", "hotfix", "--yes", code=1, lines=4)
     expect("refused" in output, "the move is refused")
     stage.say("Two renewals move to v2, where their histories do replay.")
-    await stage.run(*rescue, "--query", "WorkflowId BETWEEN 'renewal-L-2' AND 'renewal-L-4'", "--yes")
+    pinned = stage.client.list_workflows(visibility.pinned_to(Version(DEPLOYMENT, "v1")))
+    chosen = sorted([run.id async for run in pinned])[:2]
+    await stage.run(*rescue, *(word for run in chosen for word in ("--workflow-id", run)), "--yes")
     await _until(stage, visibility.pinned_to(Version(DEPLOYMENT, "v2")), 2)
 
 
