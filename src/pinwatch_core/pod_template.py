@@ -148,31 +148,36 @@ _BINARY = ("", "Ki", "Mi", "Gi", "Ti", "Pi", "Ei")
 _DECIMAL = ("n", "u", "m", "", "k", "M", "G", "T", "P", "E")
 
 
-def quantity(written: Any) -> Any:
-    """A quantity as Kubernetes writes it back. The family of the suffix is kept: 1Ki and 1024 differ."""
-    match = _QUANTITY.fullmatch(str(written))
-    if not match:
-        return written
+def amount(written: Any) -> Fraction | None:
+    """A quantity's value, or None if it is not one."""
+    if not (match := _QUANTITY.fullmatch(str(written))):
+        return None
     number, binary, exponent, decimal = match.groups()
     if binary:
-        scale = Fraction(1024) ** _BINARY.index(binary)
-    else:
-        scale = Fraction(10) ** (int(exponent) if exponent else 3 * _DECIMAL.index(decimal) - 9)
-    nanos = math.ceil(Fraction(number) * scale * 10**9)
+        return Fraction(number) * Fraction(1024) ** _BINARY.index(binary)
+    return Fraction(number) * Fraction(10) ** (int(exponent) if exponent else 3 * _DECIMAL.index(decimal) - 9)
+
+
+def quantity(written: Any) -> Any:
+    """A quantity as Kubernetes writes it back. The family of the suffix is kept: 1Ki and 1024 differ."""
+    if not (match := _QUANTITY.fullmatch(str(written))):
+        return written
+    _, binary, exponent, _ = match.groups()
+    nanos = math.ceil((amount(written) or 0) * 10**9)
     if not nanos:
         return "0"
     if binary and nanos % 10**9 == 0 and abs(nanos) >= 1024 * 10**9:
-        amount, step = _reduced(nanos // 10**9, 1024, len(_BINARY))
-        return f"{amount}{_BINARY[step]}"
-    amount, step = _reduced(nanos, 1000, len(_DECIMAL))
-    return f"{amount}e{3 * step - 9}" if exponent and _DECIMAL[step] else f"{amount}{_DECIMAL[step]}"
+        digits, step = _reduced(nanos // 10**9, 1024, len(_BINARY))
+        return f"{digits}{_BINARY[step]}"
+    digits, step = _reduced(nanos, 1000, len(_DECIMAL))
+    return f"{digits}e{3 * step - 9}" if exponent and _DECIMAL[step] else f"{digits}{_DECIMAL[step]}"
 
 
-def _reduced(amount: int, base: int, steps: int) -> tuple[int, int]:
+def _reduced(digits: int, base: int, steps: int) -> tuple[int, int]:
     step = 0
-    while amount % base == 0 and step < steps - 1:
-        amount, step = amount // base, step + 1
-    return amount, step
+    while digits % base == 0 and step < steps - 1:
+        digits, step = digits // base, step + 1
+    return digits, step
 
 
 # Lists that the controller or the API server lengthens. In any other, an extra item is a removal not applied.

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 
 from pinwatch_ci.plan.changes import Effect, Note, WorkerPlan
 from pinwatch_ci.plan.compare import Comparison
@@ -12,11 +13,18 @@ from pinwatch_core.text import plural
 from pinwatch_core.waivers import WAIVER_PREFIX
 
 
-def plan_report(comparison: Comparison, plans: Sequence[WorkerPlan]) -> Report:
+def plan_report(
+    comparison: Comparison, plans: Sequence[WorkerPlan], changed_file: Path | None = None
+) -> Report:
+    """`changed_file` is one that is known to have changed, so that no effect means it was not looked at."""
     unknown = [Unknown(f"before: {found.subject}", found.cause) for found in comparison.old.unknown]
     unknown += comparison.new.unknown
     if not plans and not unknown:
         unknown.append(Unknown("plan", "found no WorkerDeployment on either side"))
+    elif changed_file and not any(plan.notes for plan in plans):
+        unknown.append(
+            Unknown(str(changed_file), "no worker is rendered from it; give --manifests or --chart")
+        )
     entries: list[Entry] = []
     changes, findings = [], []
     for plan in plans:

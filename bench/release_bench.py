@@ -1,0 +1,68 @@
+"""lint, plan, bump and init, each at a usual size and at ten times that."""
+
+import shutil
+
+from bench.measure import PINWATCH, Row, timed
+from pinwatch.demo.tools import tool
+from pinwatch_ci.sources.git import git
+from tests.support import ROOT
+from tests.support.manifests import CLEAN, IMAGE, NEXT_IMAGE, write
+
+# What a team would write for itself: PyYAML's fastest loader over every file, with no checks and no lines.
+ONLY_PARSE = """
+import pathlib, sys, yaml
+files = pathlib.Path(sys.argv[1]).rglob("*.yaml")
+[list(yaml.load_all(file.read_bytes(), yaml.CSafeLoader)) for file in files]
+"""
+
+
+def workers(count, image=IMAGE):
+    """One file for each worker, with its Connection, a ConfigMap and a Secret."""
+    text = CLEAN.replace(IMAGE, image)
+    return {
+        f"team-{n // 10}/{n}.yaml": text.replace("namespace: team", f"namespace: t{n}") for n in range(count)
+    }
+
+
+def applications(folder, count):
+    for name in ("charts", "manifests"):
+        shutil.copytree(ROOT / name, folder / name)
+    staging = (folder / "manifests/argocd/applications/renewal-staging.yaml").read_text()
+    more = {
+        f"manifests/argocd/applications/{n}.yaml": staging.replace("renewal-staging", f"s{n}")
+        for n in range(count - 3)
+    }
+    write(folder, more)
+    git(folder, "init")
+    git(folder, "add", ".")
+    git(folder, "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-m", "Start")
+    return folder
+
+
+async def run(folder):
+    tool("helm"), tool("kustomize")
+    for count in (10, 1_000, 10_000):
+        old, new = (
+            write(folder / f"{side}-{count}", workers(count, image))
+            for side, image in (("old", IMAGE), ("new", NEXT_IMAGE))
+        )
+        target = "under 2 s; stock only parses" if count == 1_000 else "stock only parses"
+        parsed = timed([PINWATCH[0], "-c", ONLY_PARSE, old])
+        yield Row(f"lint, {count:,} workers", timed([*PINWATCH, "lint", old]), parsed, target)
+        yield Row(f"plan, {count:,} workers all changed", timed([*PINWATCH, "plan", old, new]))
+    for count in (1, 100, 1_000):
+        (file := folder / "one-file.yaml").write_text("---\n".join(workers(count).values()))
+        yield Row(f"bump, {count:,} in one file", timed([*PINWATCH, "bump", file, NEXT_IMAGE]))
+    for count in (3, 30):
+        repository = applications(folder / f"helm-{count}", count)
+        bump = ["bump", "manifests/renewal/production.yaml", NEXT_IMAGE, "--pull-request", folder / "body.md"]
+        for name, words in (
+            ("lint", ["lint", "manifests"]),
+            ("bump with its pull request", bump),
+            ("plan from git", ["plan", "HEAD", "manifests"]),
+        ):
+            yield Row(f"{name}, {count} Helm Applications", timed([*PINWATCH, *words], cwd=repository))
+    for count in (100, 1_000):
+        repository = write(folder / f"init-{count}", {f"shop/m{n}.py": "" for n in range(count)})
+        init = [*PINWATCH, "init", "shop", "--app", "shop.m0:app"]
+        yield Row(f"init, beside {count:,} modules", timed(init, cwd=repository))

@@ -1,0 +1,83 @@
+from __future__ import annotations
+
+import sys
+from pathlib import Path
+from typing import Any
+
+import click
+
+from pinwatch.cli import options
+from pinwatch.cli.output import clear_errors, finish
+
+
+@click.command("publish")
+@click.argument("name", metavar="REPOSITORY:TAG")
+@options.code
+@click.option(
+    "--histories",
+    multiple=True,
+    default=["histories"],
+    show_default=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="The corpus to replay. Repeatable.",
+)
+@click.option(
+    "--context",
+    default=".",
+    show_default=True,
+    type=click.Path(exists=True, file_okay=False, path_type=Path),
+    help="The folder to build.",
+)
+@click.option(
+    "--file",
+    "dockerfile",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="Default: the Dockerfile in the context.",
+)
+@click.option(
+    "--build-arg", "build_args", metavar="NAME=VALUE", multiple=True, help="For the build. Repeatable."
+)
+@click.option("--python", metavar="PATH", help="The interpreter inside the image. Default: python3.")
+@click.option("--env", metavar="NAME", multiple=True, help="Pass this variable to the replay. Repeatable.")
+@click.option(
+    "--base", metavar="REVISION", help="Git revision whose fixtures must still be there, as for replay."
+)
+@click.option(
+    "--report",
+    "report_file",
+    type=click.File("w"),
+    help="Also write the JSON report here, for bump --replay.",
+)
+@options.ci_format
+def command(
+    name: str,
+    app: str | None,
+    workflows: tuple[str, ...],
+    python: str | None,
+    env: tuple[str, ...],
+    report_file: Any,
+    output_format: str,
+    **settings: Any,
+) -> None:
+    """Build an image, replay the corpus inside it, and push it only on a pass.
+
+    Uses docker, podman or buildah, and their logins. Prints repository:tag@digest, and in the text format
+    nothing else on standard output. A tag that exists is never moved.
+    """
+    if bool(app) == bool(workflows):
+        raise click.UsageError("give either --app or --workflows")
+    with clear_errors(output_format, lists=("results", "findings")):
+        from pinwatch_ci.candidate import Candidate
+        from pinwatch_ci.publish import publish
+        from pinwatch_core.formats import render
+        from pinwatch_worker.replay.protocol import Code
+
+        report = publish(name, Candidate(Code(app, workflows), python=python, variables=env), **settings)
+    if report_file:
+        click.echo(render(report, "json"), file=report_file)
+    if output_format != "text":
+        finish(report, output_format)
+    click.echo(render(report, "text"), err=True)
+    if "image" in report.data:
+        click.echo(report.data["image"])
+    sys.exit(report.exit_code)

@@ -1,0 +1,72 @@
+"""The operator from its chart, and what it would have paged for."""
+
+import asyncio
+import contextlib
+
+import yaml
+from prometheus_client.parser import text_string_to_metric_families
+
+from pinwatch_ci.image_reference import ImageReference
+from pinwatch_worker.errors import PinwatchError
+from tests.drills.worker import until
+from tests.support import helm
+
+NAMESPACE = "drills-operator"
+
+
+def install_operator(stage):
+    values = {
+        "image": vars(ImageReference.parse(stage.operator_image)),
+        "controller": {"namespace": stage.controller_namespace},
+        "podMonitor": {"enabled": False},
+        "prometheusRule": {"enabled": False},
+    }
+    objects = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}]
+    objects += helm.render(values, chart="pinwatch-operator", release="drills-operator", namespace=NAMESPACE)
+    stage.kubectl("apply", "--server-side", "-f", "-", stdin=yaml.safe_dump_all(objects))
+    stage.kubectl("-n", NAMESPACE, "rollout", "status", "deployment/drills-operator", "--timeout=5m")
+
+
+class Pager:
+    """Reads the operator's metrics as Prometheus would, for one Kubernetes namespace."""
+
+    def __init__(self, stage, namespace):
+        self.stage, self.namespace = stage, namespace
+        self.ever = []
+        self.now = []
+        self.scans = 0
+
+    async def watch(self):
+        (pod,) = self.stage.kubectl("-n", NAMESPACE, "get", "pods", "-o", "name").split()
+        path = f"/api/v1/namespaces/{NAMESPACE}/pods/{pod.removeprefix('pod/')}:9090/proxy/metrics"
+        while True:
+            with contextlib.suppress(PinwatchError):
+                self._take(await asyncio.to_thread(self.stage.kubectl, "get", "--raw", path))
+            await asyncio.sleep(3)
+
+    def _take(self, text):
+        samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]
+        self.scans = next(sample.value for sample in samples if sample.name == "pinwatch_scans_total")
+        self.now = [
+            sample.labels
+            for sample in samples
+            if sample.name == "pinwatch_findings"
+            and self.namespace
+            in (sample.labels["temporal_namespace"], sample.labels["deployment"].split("/")[0])
+        ]
+        self.ever += [labels for labels in self.now if labels not in self.ever]
+
+    def _has(self, check, labels):
+        return any(found.items() >= {"check": check, **labels}.items() for found in self.now)
+
+    async def reports(self, check, **labels):
+        await until(lambda: self._has(check, labels), f"the operator to report {check} {labels}", 180)
+
+    async def resolves(self, check):
+        await until(lambda: not self._has(check, {}), f"the operator to resolve {check}", 180)
+
+    async def pages(self):
+        """Every critical finding so far, once the operator has had three more scans to make one."""
+        enough = self.scans + 3
+        await until(lambda: self.scans >= enough, "the operator to scan")
+        return [labels for labels in self.ever if labels["severity"] == "critical"]
