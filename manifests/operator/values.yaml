@@ -6,3 +6,5 @@ image:
 controller:
   namespace: temporal-worker-controller
   release: temporal-worker-controller
+prometheusRule:
+  runbookUrl: https://git.example.com/your-org/pinwatch/blob/main/RUNBOOK.md

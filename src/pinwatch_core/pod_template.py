@@ -182,6 +182,7 @@ def _reduced(digits: int, base: int, steps: int) -> tuple[int, int]:
 
 # Lists that the controller or the API server lengthens. In any other, an extra item is a removal not applied.
 _GROWN = ("env", "volumes", "volumeMounts", "tolerations")
+_NEVER_DEFAULTED = ("args", "command", "env", "envFrom")
 
 
 def unapplied_change(wanted: Mapping[str, Any], live: Mapping[str, Any]) -> str | None:
@@ -195,7 +196,8 @@ def unapplied_change(wanted: Mapping[str, Any], live: Mapping[str, Any]) -> str 
 
 def _difference(wanted: Any, live: Any, path: str) -> str | None:
     if isinstance(wanted, Mapping) and isinstance(live, Mapping):
-        pairs = [(value, live.get(key), f"{path}.{key}") for key, value in wanted.items()]
+        removed: dict[str, Any] = {key: [] for key in _NEVER_DEFAULTED if key in live}
+        pairs = [(value, live.get(key), f"{path}.{key}") for key, value in {**removed, **wanted}.items()]
     elif isinstance(wanted, list) and isinstance(live, list):
         extra = live[len(wanted) :]
         if path.endswith(".env"):
