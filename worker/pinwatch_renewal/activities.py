@@ -5,31 +5,18 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from temporalio import activity
 
-from pinwatch_renewal.domain.gates import Disposition, Verdict
+from pinwatch_renewal.domain.gates import Disposition
 from pinwatch_renewal.domain.lease import Address
-from pinwatch_renewal.domain.messages import Notice, Prepared
+from pinwatch_renewal.domain.messages import Delivery, Notice, Prepared
 from pinwatch_renewal.domain.saga import Saga
 from pinwatch_renewal.notices import deliver
 
 if TYPE_CHECKING:
     from pinwatch_renewal.services import Services
-
-
-@dataclass(frozen=True)
-class Delivery:
-    """The last check's verdict and, where the notifier refused the message for good, its code."""
-
-    verdict: Verdict
-    rejected: str | None = None
-
-    @property
-    def sent(self) -> bool:
-        return self.verdict.disposition is Disposition.START and not self.rejected
 
 
 @contextlib.asynccontextmanager

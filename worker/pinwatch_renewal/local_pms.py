@@ -18,7 +18,7 @@ class LocalPms:
     """Beside the contract's fields, a lease can say how to behave.
 
     `transfer` and `suppression` are its two flags; `prepare` is `ready`, `later` or a rejection code;
-    `prepare_seconds` is how long the offer takes; `bounce` is a code to reject the tenant's messages with.
+    `prepare_seconds` is how long the offer takes; `bounce` maps a recipient to a rejection code.
     """
 
     def __init__(self, report_url: str | None = None, report_token: str = "") -> None:
@@ -117,7 +117,7 @@ class LocalPms:
 
     async def _send(self, request: web.Request) -> web.Response:
         message = await request.json()
-        if message["to"] == "tenant" and (code := self.leases.get(message["lease"], {}).get("bounce")):
+        if code := self.leases.get(message["lease"], {}).get("bounce", {}).get(message["to"]):
             return web.json_response({"code": code}, status=422)
         self.messages.setdefault(message["key"], message)
         return web.json_response({})

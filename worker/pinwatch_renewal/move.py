@@ -116,12 +116,14 @@ class Move:
         old = in_namespace(self.client, namespace)
         new = in_namespace(self.client, await self.routing.schedule_owner())
         for declared in self._schedules:
-            # Old before new, so that no tick fires twice. The note lets a repeat finish the job, and tells
-            # this pause from a person's, which carries over.
+            # Old before new, so that no tick fires twice. The notes let a repeat finish the job, and tell
+            # these pauses from a person's, which is kept.
             state = await _schedule_state(old, declared.id)
             if state and not state.paused:
                 await old.get_schedule_handle(declared.id).pause(note=_HANDED_OVER)
-            if state is None or not state.paused or state.note == _HANDED_OVER:
+            was_on = state is None or not state.paused or state.note == _HANDED_OVER
+            heir = await _schedule_state(new, declared.id)
+            if was_on and heir and not heir.note:
                 await new.get_schedule_handle(declared.id).unpause(note=f"taken over from {namespace}")
 
     async def _refuse_if_in_use(self, namespace: str) -> None:

@@ -13,8 +13,14 @@ QUIET_FOR = {"manager": timedelta(days=65), "operations": timedelta(days=1)}
 
 
 async def deliver(notifier: Notifier, notice: Notice) -> None:
-    """For staff. Their notices have nobody else to go to, so a rejection is an error and is tried again."""
-    if code := await notifier.send(notice):
+    """For staff. What a manager cannot be sent goes to operations, who have nobody behind them."""
+    code = await notifier.send(notice)
+    if code and notice.to == "manager":
+        detail = {**notice.detail, "manager_unreachable": code}
+        code = await notifier.send(
+            replace(notice, key=f"{notice.key}/forwarded", to="operations", detail=detail)
+        )
+    if code:
         raise Unavailable(f"the notifier rejected {notice.key}: {code}")
 
 

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-import contextlib
 import time
 from collections import Counter
 from collections.abc import Awaitable, Callable, Sequence
@@ -18,13 +17,14 @@ from pinwatch_renewal.domain.lease import Address
 from pinwatch_renewal.domain.messages import Notice
 from pinwatch_renewal.domain.saga import OPEN, WAITING_FOR_RETRY
 from pinwatch_renewal.domain.triage import triage
-from pinwatch_renewal.ports import NotFound, Unavailable, Unreadable
+from pinwatch_renewal.ports import NotFound, Unreadable
+from pinwatch_worker.errors import PinwatchError
 
 if TYPE_CHECKING:
     from pinwatch_renewal.services import Services
 
 PAGE_SIZE = 250
-FAIL_OPEN_ALARM = 3  # Within a day.
+ALARM_AFTER = 3  # Times that a gate failed open within a day, or leases skipped within a page.
 _AT_ONCE = 20
 
 Item = TypeVar("Item", str, Address)
@@ -93,16 +93,14 @@ class SweepActivities:
             return "moved_on"
         if running and time.time() < saga.due_at + services.settings.stall_seconds:
             return "healthy"
-        detail = {"cycle": address.cycle, "phase": saga.phase, "why": "overdue" if running else "no_run"}
-        await services.notices.once(Notice(address.lease, "operations", "stalled", address.lease, detail))
+        why = "overdue" if running else "no_run"
+        await self._tell_operations("stalled", address.lease, cycle=address.cycle, phase=saga.phase, why=why)
         return "stalled"
 
     async def _alarm_on_fail_opens(self) -> None:
-        services = self._services()
-        for gate, count in (await services.store.fail_opens(since=time.time() - 86400)).items():
-            if count >= FAIL_OPEN_ALARM:
-                detail = {"gate": gate, "count": count}
-                await services.notices.once(Notice(gate, "operations", "gate_failing_open", None, detail))
+        for gate, count in (await self._services().store.fail_opens(since=time.time() - 86400)).items():
+            if count >= ALARM_AFTER:
+                await self._tell_operations("gate_failing_open", None, what=gate, count=count)
 
     async def _each(self, items: Sequence[Item], handle: Callable[[Item], Awaitable[str]]) -> dict[str, int]:
         slots = asyncio.Semaphore(_AT_ONCE)
@@ -116,13 +114,23 @@ class SweepActivities:
                     activity.logger.warning("lease %r skipped: %s", lease_id, error)
                     # An outage passes, and the next run catches up. Bad data stays until someone hears of it.
                     if isinstance(error, Unreadable | NotFound):
-                        notice = Notice(lease_id, "operations", "unreadable", lease_id, {"why": str(error)})
-                        with contextlib.suppress(Unavailable):
-                            await self._services().notices.once(notice)
+                        await self._tell_operations("unreadable", lease_id, why=str(error))
                     return "error"
 
         async with heartbeating():
-            return dict(Counter(await asyncio.gather(*map(guarded, items))))
+            counts = Counter(await asyncio.gather(*map(guarded, items)))
+        if counts["error"] >= ALARM_AFTER:
+            job = activity.info().workflow_type
+            await self._tell_operations("leases_skipped", None, what=job, count=counts["error"])
+        return dict(counts)
+
+    async def _tell_operations(self, kind: str, lease_id: str | None, **detail: object) -> None:
+        """Once a day for each lease or, with none, each `what`. The next run makes up for a failure."""
+        notice = Notice(lease_id or str(detail["what"]), "operations", kind, lease_id, detail)
+        try:
+            await self._services().notices.once(notice)
+        except PinwatchError as error:
+            activity.logger.warning("operations not told of %s: %s", kind, error)
 
 
 def _last(addresses: Sequence[Address]) -> str | None:

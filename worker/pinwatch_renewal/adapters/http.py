@@ -141,7 +141,10 @@ class HttpNotifier:
     service: Service
 
     async def send(self, notice: Notice) -> str | None:
-        return (await self.service.call("/messages", notice)).rejection
+        try:
+            return (await self.service.call("/messages", notice)).rejection
+        except NotFound as error:
+            raise Unavailable(str(error)) from error  # A wrong URL, which says nothing about the lease.
 
 
 def _path(lease_id: str) -> str:

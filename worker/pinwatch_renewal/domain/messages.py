@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal
 
-from pinwatch_renewal.domain.gates import Force, Verdict
+from pinwatch_renewal.domain.gates import Disposition, Force, Verdict
 
 
 class Choice(StrEnum):
@@ -16,12 +16,12 @@ class Choice(StrEnum):
 
 @dataclass(frozen=True)
 class Decision:
-    """`key` makes a repeated delivery count once. `offer` is the number of the offer that it answers."""
+    """The tenant's, or with `by` a manager's. `key` makes a repeated delivery count once."""
 
     key: str
     choice: Choice
-    offer: int | None = None
-    by: str = "tenant"
+    offer: int | None = None  # The one that it answers; by default, the last that was sent.
+    by: str | None = None
 
 
 @dataclass(frozen=True)
@@ -53,6 +53,18 @@ class Prepared:
     status: Literal["ready", "pending", "rejected"]
     document: str = ""
     code: str = ""
+
+
+@dataclass(frozen=True)
+class Delivery:
+    """The last check's verdict and, where the notifier refused the message for good, its code."""
+
+    verdict: Verdict
+    rejected: str | None = None
+
+    @property
+    def sent(self) -> bool:
+        return self.verdict.disposition is Disposition.START and not self.rejected
 
 
 @dataclass(frozen=True)

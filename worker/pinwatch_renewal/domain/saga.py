@@ -82,7 +82,11 @@ class Saga:
 
     @property
     def forced_gates(self) -> tuple[Reason, ...]:
-        return tuple(gate for force in self.forced for gate in force.gates)
+        """What was forced before the cycle was reopened stays on record, but passes no gate."""
+        gates: tuple[Reason, ...] = ()
+        for force in self.forced:
+            gates = force.gates if Reason.CYCLE_FINISHED in force.gates else gates + force.gates
+        return gates
 
     def has(self, decision: Decision) -> bool:
         # A key reused for another choice is a caller's mistake, but dropping it would lose a decision.
@@ -92,8 +96,8 @@ class Saga:
     def arrival_of(self, decision: Decision) -> Arrival:
         if self.finished:
             return "late"
-        about_terms = decision.choice in (Choice.ACCEPTED, Choice.DECLINED)
-        if about_terms and decision.offer is not None and decision.offer < self.offer:
+        about_terms = decision.by is None and decision.choice in (Choice.ACCEPTED, Choice.DECLINED)
+        if about_terms and 0 < (decision.offer or self.offer_sent) < self.offer:
             return "superseded"
         return "on_time" if self.offer_sent else "early"
 

@@ -35,6 +35,8 @@ class Database:
         self._sqlite = parsed.get_backend_name() == "sqlite"
         if not self._sqlite and parsed.get_backend_name() not in ("postgresql", "postgres"):
             raise PinwatchError("RENEWAL_DATABASE_URL must start with sqlite:// or postgresql://")
+        if self._sqlite and parsed.database in (None, "", ":memory:"):
+            raise PinwatchError("RENEWAL_DATABASE_URL must name a file, such as sqlite:///renewal.db")
         self._name = parsed.set(query={}).render_as_string(hide_password=True)
         # SQLite has one writer at a time, and threads that queue for it only sleep.
         connections = 1 if self._sqlite else 8

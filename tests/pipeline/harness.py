@@ -1,0 +1,60 @@
+"""Plays scenarios, many at once, on a real Temporal server."""
+
+import asyncio
+import contextlib
+import logging
+import shutil
+
+from pinwatch.demo.temporal import FAST, TemporalServer
+from pinwatch_renewal.adapters.sql.database import Database
+from tests.pipeline.invariants import outcome
+from tests.pipeline.sites import Site, open_site
+from tests.pipeline.trial import Trial
+
+_AT_ONCE = 12
+# A stock server rounds every timer, and so every retry, up to a second.
+SETTINGS = {**FAST, "history.timerProcessorMaxTimeShift": "20ms"}
+
+
+class Harness(contextlib.AsyncExitStack):
+    def __init__(self, folder):
+        super().__init__()
+        self.folder = folder
+        self._slots = asyncio.Semaphore(_AT_ONCE)
+        self._count = 0
+
+    async def __aenter__(self):
+        # Each injected fault would log a traceback.
+        logger = logging.getLogger("temporalio.activity")
+        self.callback(logger.setLevel, logger.level)
+        logger.setLevel(logging.ERROR)
+        async with Database.open(f"sqlite:///{self.folder}/empty.db", migrate=True) as database:
+            await database.transact(
+                lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint").all()
+            )
+        self.temporal = await self.enter_async_context(TemporalServer(self.folder, SETTINGS))
+        self.site = await self.enter_async_context(open_site(self.temporal))
+        return self
+
+    async def play(self, scenario):
+        self._count += 1
+        lease = f"S{self._count}"
+        folder = self.folder / lease
+        folder.mkdir()
+        shutil.copy(self.folder / "empty.db", folder / "renewal.db")
+        async with (
+            self._slots,
+            self._site_for(scenario) as site,
+            Trial(scenario, lease, site, folder) as trial,
+        ):
+            return outcome(await trial.play(), racy=scenario.racy)
+
+    @contextlib.asynccontextmanager
+    async def _site_for(self, scenario):
+        if scenario.site == "private":
+            async with open_site(self.temporal) as site:
+                yield site
+        elif scenario.site == "process":
+            yield Site({"east": await self.temporal.new_namespace()})
+        else:
+            yield self.site

@@ -1,0 +1,60 @@
+"""A private PostgreSQL server on loopback."""
+
+import contextlib
+import os
+import pwd
+import shutil
+import signal
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import psycopg
+
+from pinwatch.demo.processes import eventually, free_port
+from pinwatch.demo.tools import tool
+
+
+class Postgres:
+    def __init__(self, port):
+        self._url = f"postgresql://tests@127.0.0.1:{port}"
+
+    def answers(self):
+        try:
+            psycopg.connect(f"{self._url}/postgres").close()
+        except psycopg.OperationalError:
+            return False
+        return True
+
+    def new_database(self):
+        name = f"db_{uuid.uuid4().hex[:8]}"
+        with psycopg.connect(f"{self._url}/postgres", autocommit=True) as connection:
+            connection.execute(f"CREATE DATABASE {name}")
+        return f"{self._url}/{name}"
+
+
+@contextlib.asynccontextmanager
+async def postgres_server():
+    programs = tool("postgres").resolve().parent
+    # Not under pytest's folder, which only its owner may enter.
+    with tempfile.TemporaryDirectory(prefix="pinwatch-postgres-") as name:
+        folder, user = Path(name), {}
+        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+            nobody = pwd.getpwnam("nobody")
+            user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
+            os.chown(folder, nobody.pw_uid, nobody.pw_gid)
+            if not all(parent.stat().st_mode & 0o001 for parent in programs.parents):
+                programs = shutil.copytree(programs.parent, folder / "programs", symlinks=True) / "bin"
+        options = {"cwd": folder, "env": {"TZ": "GMT"}, "stdout": subprocess.DEVNULL, **user}
+        initdb = [programs / "initdb", "data", "--username=tests", "--auth=trust", "--no-sync", "-E", "UTF8"]
+        subprocess.run(initdb, check=True, **options)
+        port = free_port()
+        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
+        with subprocess.Popen([*command, "--log_min_messages=panic"], **options) as process:
+            try:
+                server = Postgres(port)
+                await eventually(server.answers, "PostgreSQL to answer")
+                yield server
+            finally:
+                process.send_signal(signal.SIGQUIT)
