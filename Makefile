@@ -3,6 +3,9 @@ BIN := .venv/bin
 READY := .venv/.ready
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
 
+# Without cached bytecode, the workflow sandbox compiles its modules again for every run.
+unexport PYTHONDONTWRITEBYTECODE
+
 .PHONY: demo test lint corpus drills bench soak docs lock
 
 demo: $(READY)

@@ -122,37 +122,33 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
 def stale_ramp(snapshot: Snapshot) -> Iterator[Problem]:
     for managed in snapshot.worker_deployments():
         status, namespace = managed.resource.status, _namespace(snapshot, managed)
-        ramping = {old.build_id: "a share" for old in status.deprecated_versions if old.status == "Ramping"}
+        ramps: dict[str, float | None] = {
+            old.build_id: None for old in status.deprecated_versions if old.status == "Ramping"
+        }
         for build in namespace.builds_of(managed.name) if namespace and managed.target else ():
-            if build.status is Status.RAMPING and build.ramp and build.version != managed.target:
-                ramping[build.version.build_id] = f"{build.ramp:g}%"
-        for build_id, share in ramping.items():
+            if build.status is Status.RAMPING and build.version != managed.target:
+                ramps[build.version.build_id] = build.ramp
+        for build_id, ramp in ramps.items():
+            share = "a share" if ramp is None else f"{ramp:g}%"
+            effect = (
+                "is still ramping, at 0%, and so cannot drain"
+                if ramp == 0
+                else f"still takes {share} of new runs"
+            )
             yield Problem(
-                message=f"Build {build_id} still takes {share} of new runs, though the target is "
-                f"{status.target_version.build_id}.",
+                message=f"Build {build_id} {effect}, though the target is {status.target_version.build_id}.",
                 about=Version(managed.name, build_id),
                 namespace=managed.namespace,
-                commands=_clear_ramp(managed, namespace, build_id),
+                commands=_clear_ramp(managed, namespace),
             )
 
 
-def _clear_ramp(managed: Managed, namespace: NamespaceState | None, build_id: str) -> tuple[str, ...]:
+def _clear_ramp(managed: Managed, namespace: NamespaceState | None) -> tuple[str, ...]:
     if not managed.endpoint:
         return ()
-    # Temporal takes routing changes from the manager alone, and taking the role over would block the
-    # controller.
+    # Temporal takes routing changes from the manager alone, and taking that role would block the controller.
     manager = namespace.managers.get(managed.name) if namespace else managed.resource.status.manager_identity
-    words = [
-        "worker",
-        "deployment",
-        "set-ramping-version",
-        "--deployment-name",
-        managed.name,
-        "--delete",
-        "--yes",
-    ]
-    return (
-        commands.temporal(
-            managed.endpoint, *words, "--build-id", build_id, *(["--identity", manager] if manager else [])
-        ),
-    )
+    identity = ["--identity", manager] if manager else []
+    # With --build-id, which its help suggests, the command only sets the ramp to 0%.
+    words = ["set-ramping-version", "--deployment-name", managed.name, "--delete", "--yes", *identity]
+    return (commands.temporal(managed.endpoint, "worker", "deployment", *words),)
