@@ -60,7 +60,7 @@ class Soak:
         return self.note(f"{what} after {self.up_seconds - began} s")
 
     async def watch(self):
-        while True:
+        while self.operator.process.popen.poll() is None:
             samples = await self.operator.samples("pinwatch_findings")
             self.paged = {
                 sample.labels["build_id"] for sample in samples if sample.labels["severity"] == "critical"
@@ -72,6 +72,7 @@ class Soak:
             self.memory.append(await self.operator.value("process_resident_memory_bytes") / 2**20)
             self.up_seconds += self.servers_up
             await asyncio.sleep(1)
+        raise RuntimeError("the operator died")
 
     async def start_worker(self, build):
         # A worker exits if Temporal is down when it starts, and its pod would start it again.
@@ -159,9 +160,10 @@ async def main(folder, seed, minutes):
             site.declare(current=BUILDS[-1])
             with operator:
                 await operator.reports()
-                watching = asyncio.create_task(soak.watch())
-                await asyncio.gather(soak.torment_servers(), *map(soak.torment_build, BUILDS))
-                watching.cancel()
+                async with asyncio.TaskGroup() as tasks:
+                    watching = tasks.create_task(soak.watch())
+                    await asyncio.gather(soak.torment_servers(), *map(soak.torment_build, BUILDS))
+                    watching.cancel()
                 await operator.reports(seconds=120)
     sixth = len(soak.memory) // 6
     print("Faults:", dict(sorted(soak.faults.items())))

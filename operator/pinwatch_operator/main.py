@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import itertools
 import logging
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -107,6 +108,9 @@ async def _run_kopf(registry: kopf.OperatorRegistry, settings: Settings, stop: a
     # Each of these would need rights beyond list and watch.
     options.scanning.disabled = True
     options.posting.enabled = False
+    # An API server that has just started answers 403 for a moment, and kopf exits if that meets its last try.
+    # A lasting refusal shows in the scan, as unknown.
+    options.networking.error_backoffs = itertools.repeat(10)
     await kopf.operator(
         registry=registry,
         settings=options,
