@@ -106,6 +106,8 @@ async def test_08_plan_foretells_each_change(stage, worker, pager, new_temporal_
     )
     assert moved == ["strands-work"]
     await worker.target_is("NotRegistered")
+    await pager.pages()  # Time enough to have recovered, if it were going to.
+    assert (await worker.live())["status"]["targetVersion"]["status"] == "NotRegistered"
     assert await worker.health("namespace-changed") == "Progressing"
     await experiment.change(lambda parts: parts.spec["workerOptions"].update(unsafeCustomBuildID="moved"))
     await worker.pods_gone(first)

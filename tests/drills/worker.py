@@ -174,7 +174,7 @@ class DrillWorker:
         """Run the command that a finding printed, as on-call would."""
         words = next(words for words in map(shlex.split, finding["commands"]) if program in words[:2])
         if words[0] == "pinwatch":
-            result = await pinwatch_async(*words[1:], *more)
+            result = await pinwatch_async(*words[1:], *more, cwd=self.folder)
             assert result.code == 0, result.out + result.err
         else:
             subprocess.run([tool(words[0]), *words[1:], *more], env=isolated_environment(), check=True)

@@ -151,7 +151,14 @@ async def serve(folder, worker, operator, sandbox, *command):
                 f"{kubectl} create namespace {CONTROLLER_NAMESPACE} && {kill_controller}",
                 restart_database=kill_temporal,
             ).save(folder / "stage.json")
-            variables = os.environ | {STAGE_VARIABLE: str(folder / "stage.json")}
+            (folder / "registries.conf").write_text(
+                f'[[registry]]\nlocation = "{registry}"\ninsecure = true\n'
+            )
+            variables = os.environ | {
+                STAGE_VARIABLE: str(folder / "stage.json"),
+                "CONTAINERS_REGISTRIES_CONF": str(folder / "registries.conf"),
+                "PINWATCH_CONTAINER_ENGINE": "buildah",
+            }
             code = await (await asyncio.create_subprocess_exec(*command, env=variables)).wait()
             for keeper in keepers:
                 keeper.cancel()

@@ -1,0 +1,94 @@
+"""The health scripts, under Lua 5.1, on objects that the real controller wrote."""
+
+import json
+
+import pytest
+from lupa.lua51 import LuaError
+
+from tests.support import ROOT
+from tests.support.argo import health, run_script
+
+OBSERVED = ROOT / "tests/fixtures/observed"
+EXPECTED = {
+    "Healthy": [
+        "autoscaled",
+        "current",
+        "draining",
+        "fixed-forward",
+        "inactive-leftover",
+        "ramp-cleared",
+        "version-forgotten",
+    ],
+    "Progressing": [
+        "namespace-changed",
+        "not-registered",
+        "ramping",
+        "stale-generation",
+        "waiting-for-pollers",
+    ],
+    "Degraded": ["gate-failed", "identity-refused", "stale-ramp"],
+    "Suspended": ["manual"],
+}
+
+
+def observed(name):
+    return json.loads((OBSERVED / f"{name}.json").read_text())
+
+
+@pytest.mark.parametrize(
+    ("name", "word"), [(name, word) for word, names in EXPECTED.items() for name in names]
+)
+def test_observed_objects(name, word):
+    assert health(observed(name))["status"] == word
+
+
+@pytest.mark.parametrize("name", ["current", "gate-failed", "stale-ramp"])
+def test_a_status_from_an_older_generation_says_nothing(name):
+    stale = observed(name)
+    stale["metadata"]["generation"] += 1
+    assert health(stale)["status"] == "Progressing"
+    del stale["status"]
+    assert health(stale)["status"] == "Progressing"
+
+
+@pytest.mark.parametrize(
+    ("gate", "word"),
+    [
+        ("Canceled", "Degraded"),
+        ("Terminated", "Degraded"),
+        ("TimedOut", "Degraded"),
+        ("Running", "Progressing"),
+    ],
+)
+def test_how_a_gate_ended(gate, word):
+    worker = observed("gate-failed")
+    worker["status"]["targetVersion"]["testWorkflows"][0]["status"] = gate
+    assert health(worker)["status"] == word
+
+
+def test_a_newer_controller_that_sees_no_pollers():
+    worker = observed("current")
+    for condition in worker["status"]["conditions"]:
+        if condition["type"] == "Progressing":
+            condition |= {"status": "True", "reason": "WaitingForPollers"}
+    assert health(worker)["status"] == "Progressing"
+
+
+@pytest.mark.parametrize(
+    ("kind", "status", "word"),
+    [
+        ("Application", {}, "Progressing"),
+        ("Application", {"health": {"status": "Degraded"}}, "Degraded"),
+        ("WorkerResourceTemplate", {}, "Progressing"),
+        ("WorkerResourceTemplate", {"conditions": [{"type": "Ready", "status": "True"}]}, "Healthy"),
+        ("WorkerResourceTemplate", {"conditions": [{"type": "Ready", "reason": "ApplyFailed"}]}, "Degraded"),
+    ],
+)
+def test_other_kinds(kind, status, word):
+    assert health({"kind": kind, "status": status})["status"] == word
+
+
+@pytest.mark.parametrize("forbidden", ["string.len('a')", "('a'):len()", "math.max(1)", "require('io')"])
+def test_the_sandbox_is_as_bare_as_argos(forbidden):
+    with pytest.raises(LuaError):
+        run_script(f"return {{status = {forbidden}}}", {})

@@ -1,0 +1,145 @@
+"""Both images, built by buildah, and the publish gate in front of a real registry."""
+
+import contextlib
+import json
+import re
+import shutil
+import urllib.request
+from pathlib import Path
+
+import pytest
+
+from pinwatch.demo.processes import Process, eventually, free_port
+from pinwatch.demo.temporal import connection_variables, set_current
+from tests.support import ROOT, images
+from tests.support.cli import pinwatch, pinwatch_async
+from tests.support.images import BUILDAH_VARIABLES, buildah, container_of, crane
+
+pytestmark = pytest.mark.timeout(1200)  # On a new machine the first test builds the base image.
+ENGINE = BUILDAH_VARIABLES | {"PINWATCH_CONTAINER_ENGINE": "buildah"}
+
+
+def configuration(image):
+    return json.loads(buildah("inspect", "--type", "image", image))["OCIv1"]["config"]
+
+
+def started(container, image, variables, log, *arguments):
+    """The image's own entrypoint, as its own user, who may write nowhere but /tmp."""
+    settings = configuration(image)
+    flags = [f"--env={name}={value}" for name, value in variables.items()]
+    command = [
+        "buildah",
+        "run",
+        *flags,
+        container,
+        "--",
+        *settings["Entrypoint"],
+        *(arguments or settings.get("Cmd", [])),
+    ]
+    return Process(command, log, env=BUILDAH_VARIABLES)
+
+
+def worker_variables(client):
+    return connection_variables(client) | {
+        "TEMPORAL_DEPLOYMENT_NAME": "team/worker",
+        "TEMPORAL_WORKER_BUILD_ID": "v1",
+        "PINWATCH_HEALTH_PORT": 0,
+        "PINWATCH_METRICS_PORT": 0,
+    }
+
+
+async def test_the_worker_image_is_slim_and_registers(client, tmp_path):
+    image = images.worker_image()
+    assert configuration(image)["User"] == "65532:65532"
+    with container_of(image) as container:
+        installed = buildah("run", container, "--", "sh", "-c", "ls /opt/venv/lib/*/site-packages").split()
+        assert {"temporalio", "pinwatch_renewal"} <= set(installed)
+        assert not {"kopf", "kubernetes", "pinwatch_core", "pip"} & set(installed)
+        variables = worker_variables(client) | {"RENEWAL_DATABASE_URL": "sqlite:////tmp/renewal.db"}
+        with started(container, image, variables, tmp_path / "log") as worker:
+            await worker.wait_for(lambda: "ready on renewals" in worker.output, "the worker", seconds=180)
+
+
+async def test_the_operator_image_scans(cluster, tmp_path):
+    image = images.operator_image()
+    assert configuration(image)["User"] == "65532:65532"
+    login = tmp_path / "kubeconfig"
+    login.write_text(cluster.kubectl("config", "view", "--raw", "--flatten"))
+    ports = {name: free_port() for name in ("metrics", "health", "status")}
+
+    def scanned():
+        with (
+            contextlib.suppress(OSError),
+            urllib.request.urlopen(f"http://127.0.0.1:{ports['metrics']}/metrics") as page,
+        ):
+            return re.search(rb"^pinwatch_scans_total [1-9]", page.read(), re.MULTILINE)
+
+    with container_of(image) as container:
+        buildah("copy", container, login, "/kubeconfig")
+        flags = [f"--{name}-port={port}" for name, port in ports.items()]
+        flags += ["-n", cluster.new_namespace()]
+        with started(
+            container, image, {"KUBECONFIG": "/kubeconfig"}, tmp_path / "log", "operator", *flags
+        ) as operator:
+            await operator.wait_for(scanned, "a scan", seconds=180)
+
+
+async def test_publish_pushes_only_what_replays_and_moves_no_tag(client, tmp_path):
+    """A new user's whole way: init, build, run, capture, and two attempts at a release."""
+    source = tmp_path / "repository"
+    source.mkdir()
+    code = ("--app", "drill_app:app")
+    original = shutil.copy(ROOT / "tests/drills/app/drill_app.py", source)
+    assert pinwatch("init", "shop", *code, cwd=source).code == 0
+    image = images.build("shop:test", source / "Dockerfile", source)
+    with (
+        container_of(image) as container,
+        started(container, image, worker_variables(client), tmp_path / "log") as worker,
+    ):
+        await worker.wait_for(lambda: "ready on" in worker.output, "the worker", seconds=180)
+        await set_current(client, "team/worker", "v1")
+        await client.execute_workflow("Job", args=[0, 0, False], id="job", task_queue="drill")
+
+    async def listed():
+        return (await client.count_workflows()).count
+
+    await eventually(listed, "the run to be listed")
+    assert (
+        await pinwatch_async("capture", "--into", "histories", *code, client=client, cwd=source)
+    ).code == 0
+
+    async with images.registry(tmp_path) as registry:
+
+        def publish(tag, *flags):
+            base = f"BASE_IMAGE={images.BASE_IMAGE}"
+            return pinwatch(
+                "publish",
+                f"{registry}/shop:{tag}",
+                *code,
+                "--build-arg",
+                base,
+                *flags,
+                cwd=source,
+                env=ENGINE,
+            )
+
+        good, step = Path(original).read_text(), "        await self._work(work_seconds)\n"
+        Path(original).write_text(good.replace(step, "        await workflow.sleep(1)\n" + step))
+        refused = publish("v2")
+        assert (refused.code, refused.out) == (1, ""), refused.err
+        assert crane("catalog", registry) == ""
+
+        Path(original).write_text(good)
+        published = publish("v2", "--report", "replay.json")
+        digest = crane("digest", f"{registry}/shop:v2")
+        assert published.out == f"{registry}/shop:v2@{digest}\n", published.err
+        flags = ["--replay", "replay.json"]
+        assert pinwatch("bump", "manifests/shop/staging.yaml", published.out, *flags, cwd=source).code == 0
+
+        Path(original).write_text(good + "# A harmless change.\n")
+        again = publish("v2")
+        assert again.code == 2 and "never moved" in again.err
+        assert crane("digest", f"{registry}/shop:v2") == digest
+        assert "expect to move" in publish("latest").err
+    unreachable = publish("v3")
+    assert unreachable.code == 2 and "cannot tell whether" in unreachable.err
