@@ -21,6 +21,10 @@ _HEADER = """\
 """
 
 
+class NotAnIndex(PinwatchError):
+    """Other programs, Helm for one, also write an index.yaml."""
+
+
 def today() -> date:
     return datetime.now(UTC).date()
 
@@ -102,7 +106,7 @@ def parse_index(data: bytes, name: str) -> dict[str, Fixture]:
         raise PinwatchError(f"cannot read {name}: {' '.join(str(error).split())}") from error
     version = document.get("format") if isinstance(document, dict) else None
     if not (isinstance(version, str) and version.isdecimal()):
-        raise PinwatchError(f"{name} is not a corpus index: it has no `format: {FORMAT}`")
+        raise NotAnIndex(f"{name} is not a corpus index: it has no `format: {FORMAT}`")
     if int(version) > FORMAT:
         raise PinwatchError(
             f"{name} has format {version}, but this pinwatch reads {FORMAT}; upgrade pinwatch"
@@ -161,6 +165,8 @@ def _fixture(entry: Any) -> Fixture:
     path = PurePosixPath(fixture.file)
     if path.is_absolute() or ".." in path.parts:
         raise ValueError(f"{fixture.file} is outside the corpus")
+    if len(path.parts) > 2:
+        raise ValueError(f"{fixture.file} is more than one folder below the index")
     if not all(isinstance(drift, dict) for drift in fixture.accepted_drift):
         raise ValueError("each `accepted_drift` needs `what` and `digest`")
     if fixture.captured:

@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from pinwatch_ci.corpus import INDEX, Corpus, Fixture
+from pinwatch_ci.corpus import INDEX, Corpus, Fixture, NotAnIndex
 from pinwatch_core.findings import Unknown
 from pinwatch_core.progress import Progress
 from pinwatch_worker.errors import PinwatchError
@@ -76,11 +76,16 @@ class Files:
                     yield Path(folder, name)
 
     def corpus_of(self, folder: Path) -> Corpus | None:
-        """A corpus is two levels deep, so an index.yaml further up is some other program's."""
+        """The index is beside a history or one folder above it."""
         for place in (folder, Path(os.path.normpath(folder / ".."))):
             key = place.resolve()
             if key not in self._corpora:
-                self._corpora[key] = Corpus.load(place) if (place / INDEX).is_file() else None
+                try:
+                    self._corpora[key] = Corpus.load(place) if (place / INDEX).is_file() else None
+                except NotAnIndex:
+                    if place == folder:
+                        raise
+                    return None
             if self._corpora[key]:
                 return self._corpora[key]
         return None

@@ -1,7 +1,8 @@
-"""`python -m tests.rescue.killed ID=before:N ...` runs a real rescue of each workflow, and SIGKILLs it
-just before or after its Nth call that changes anything. Prints the ids whose rescue was killed.
+"""`python -m tests.rescue.killed ID=after:wake:1 ...` runs a real rescue of each workflow, and SIGKILLs it
+just before or after its Nth call of that kind. Prints the ids whose rescue was killed.
 """
 
+import itertools
 import os
 import signal
 import sys
@@ -12,27 +13,25 @@ import pinwatch_operator.rescue.rescue  # noqa: F401  Loaded once, before the fo
 from pinwatch.cli.main import main
 from tests.rescue.depot import DEPLOYMENT
 
-WRITES = ("start_workflow_execution", "update_workflow_execution_options", "signal_workflow_execution")
+WRITES = {
+    "proof": "start_workflow_execution",
+    "override": "update_workflow_execution_options",
+    "wake": "signal_workflow_execution",
+}
 
 
 def die_at(point):
-    made = 0
+    when, write, number = point.split(":")
+    call, made = getattr(WorkflowService, WRITES[write]), itertools.count(1)
 
-    def counted(call):
-        async def write(*arguments, **options):
-            nonlocal made
-            made += 1
-            if point == f"before:{made}":
-                os.kill(os.getpid(), signal.SIGKILL)
-            answer = await call(*arguments, **options)
-            if point == f"after:{made}":
-                os.kill(os.getpid(), signal.SIGKILL)
-            return answer
+    async def fatal(*arguments, **options):
+        if next(made) < int(number):
+            return await call(*arguments, **options)
+        if when == "after":
+            await call(*arguments, **options)
+        os.kill(os.getpid(), signal.SIGKILL)
 
-        return write
-
-    for name in WRITES:
-        setattr(WorkflowService, name, counted(getattr(WorkflowService, name)))
+    setattr(WorkflowService, WRITES[write], fatal)
 
 
 if __name__ == "__main__":

@@ -10,19 +10,21 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch.demo.processes import eventually, isolated_environment
 from pinwatch.demo.temporal import connection_variables
+from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.marks import mark, unfinished_move
+from pinwatch_operator.rescue.move import Mover
 from pinwatch_operator.rescue.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
 from tests.rescue.depot import DEPLOYMENT, Depot
 from tests.support import ROOT
 
 V1, V2 = Version(DEPLOYMENT, "v1"), Version(DEPLOYMENT, "v2")
-# The writes are: two proof workflows, the override, the wake signal, then clearing on heirs and on the run.
+# The first override call sets it. The later ones clear it, on heirs first.
 POINTS = {
-    "idle": ["after:1", "after:2", "after:3", "after:4", "before:5", "after:5"],
-    "child": ["after:3", "before:4", "after:4", "before:5"],
-    "renew": ["after:3", "before:4"],
-    "unborn": ["after:3", "before:4"],
+    "idle": ["after:proof:2", "after:override:1", "after:wake:1", "before:override:2", "after:override:2"],
+    "child": ["after:override:1", "before:override:2", "after:override:2"],
+    "renew": ["after:override:1", "before:override:2"],
+    "unborn": ["after:override:1", "before:override:2"],
 }
 
 
@@ -59,8 +61,7 @@ async def test_every_run_arrives_and_no_override_is_left(client, tmp_path):
             capture_output=True,
             text=True,
         )
-        # Whether a run needs waking depends on how fast its waiting task lands, so a late point may not come.
-        assert set(killed.stdout.split()) >= {n for n in cases if "idle" in n or n[-1] in "34"}, killed.stderr
+        assert set(killed.stdout.split()) == set(cases), killed.stderr
 
         # As a killed `--unproven` rescue leaves a run that cannot work on the target.
         incompatible = await Run.describe(client, "incompatible")
@@ -79,16 +80,14 @@ async def test_every_run_arrives_and_no_override_is_left(client, tmp_path):
 
             await eventually(happened, f"the run to {what}")
 
-        assert await unfinished_move(client, "idle-after:2", "") is None
-        assert await unfinished_move(client, "idle-after:5", "") is None
-        for name in ("idle-after:3", "idle-before:5", "racing", "racing-child"):
+        assert await unfinished_move(client, "idle-after:proof:2", "") is None
+        assert await unfinished_move(client, "idle-after:override:2", "") is None
+        for name in ("idle-after:override:1", "idle-before:override:2", "racing", "racing-child"):
             move = await unfinished_move(client, name, "")
             assert (move.deployment, move.source, move.target) == (DEPLOYMENT, "v1", "v2"), name
 
         everyone = [*cases, *(f"{name}-child" for name in cases if "child" in name), "racing", "racing-child"]
-        await depot.listed(
-            len(everyone) - 1, "v2"
-        )  # Plus the incompatible run, less two killed while proving.
+        await depot.listed(len(everyone), "v2")  # With the incompatible run, without the one being proven.
         again = await depot.rescue("--build", "v1", "--yes")
         assert again.outcomes.pop("incompatible") == "rolled-back"
         assert set(again.outcomes.values()) == {"moved"}
@@ -99,8 +98,6 @@ async def test_every_run_arrives_and_no_override_is_left(client, tmp_path):
 
 
 async def test_a_run_that_advances_after_its_proof_is_not_moved_on_that_proof(client, tmp_path):
-    from pinwatch_operator.rescue.journal import Journal
-    from pinwatch_operator.rescue.move import Mover
 
     with Depot(client, tmp_path) as depot:
         depot.launch("v1")

@@ -52,7 +52,9 @@ class Mover:
     async def move(self, run: Run, earlier: Move | None, proven: int | None) -> Outcome | None:
         """None if the run has advanced past event `proven`, or has become another, and needs a new look."""
         now = await run.again()
-        if not now or not now.open or now.override != run.override or (proven and now.length != run.length):
+        if not now or not now.open or now.override != run.override:
+            return None
+        if proven and now.length != run.length and last_change(await run.events()) > proven:
             return None
         source = earlier.source if earlier else (run.routed_to or self.target).build_id
         replaced = earlier.replaced if earlier else override_text(run.override)

@@ -18,8 +18,9 @@ from temporalio.api.history.v1 import History
 from .facts import digest
 from .probe import Observation
 from .protocol import WAKE_SIGNAL, Problem
-from .steps import Aspect, Step
+from .steps import CHANGE_VERSION, Aspect, Step
 
+_SYSTEM_KEYS = (CHANGE_VERSION, "BuildIds", "BinaryChecksums")
 _SHOWN_DIFFERENCES = 3
 _SHOWN_CHARACTERS = 80
 
@@ -78,7 +79,7 @@ def _plain(value: Any) -> Any:
     if isinstance(value, Failure):
         return _Named(_failure_type(value) or "no failure")
     if isinstance(value, Mapping):
-        return _Keys({key: _payload_value(value[key]) for key in sorted(value)})
+        return _Keys({key: _payload_value(value[key]) for key in sorted(value) if key not in _SYSTEM_KEYS})
     return [_payload_value(payload) for payload in value]
 
 

@@ -186,7 +186,7 @@ def _trace(tracer: Tracer, history: History, recorded: list[Step]) -> Trace:
 
 
 def add_next_task(history: History) -> None:
-    """Append the task that an open run would get next, so that replay delivers the events that wait for it."""
+    """Append the task that an open run would get next, so that replay delivers what waits for it."""
     last = history.events[-1]
     if last.event_type in _CLOSING:
         return

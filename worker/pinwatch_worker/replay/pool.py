@@ -37,7 +37,7 @@ _START_SECONDS = 120
 # A hang that took the whole time-out counts three times, as it costs far more than a deadlock.
 _HANGS_ON_EVERY_HISTORY, _HANGS_IN_ALL = 6, 24
 
-# Imports this package from the source on standard input, so the candidate needs no mount and no writable disk.
+# Imports this package from the source on standard input, so it needs no mount and no writable disk.
 _BOOTSTRAP = """
 import importlib.util, json, os, sys
 settings = json.loads(sys.stdin.buffer.readline())
