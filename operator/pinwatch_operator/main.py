@@ -77,11 +77,14 @@ async def _require_crd(kube: Kube, scope: ClusterScope) -> None:
 def _handlers(
     watcher: Watcher, loop: asyncio.Task[None], kube: Kube, settings: Settings
 ) -> kopf.OperatorRegistry:
-    registry = kopf.OperatorRegistry()
+    registry, logins = kopf.OperatorRegistry(), itertools.count()
 
     @kopf.on.login(registry=registry)
     async def login(**_: Any) -> kopf.ConnectionInfo:
-        return kopf.ConnectionInfo(**vars(await kube.login()))
+        # After one 401, kopf exits rather than use the same credentials again. A new priority makes them new.
+        attempt = next(logins)
+        await asyncio.sleep(min(attempt, 5))
+        return kopf.ConnectionInfo(**vars(await kube.login()), priority=attempt)
 
     @kopf.on.event(API_VERSION["WorkerDeployment"], "workerdeployments", registry=registry)
     async def hasten(event: kopf.RawEvent, memo: kopf.Memo, meta: kopf.Meta, **_: Any) -> None:
