@@ -29,7 +29,9 @@ arguments = parser.parse_args()
 before = golden.read(arguments.base or golden.GOLDEN)
 after = golden.read() if arguments.base else asyncio.run(play_all())
 print(golden.table(before, after, PINS))
-if arguments.update:
+if any("error" in outcome for outcome in after.values()):
+    sys.exit("Some scenarios could not be played. The golden file is as it was.")
+elif arguments.update:
     golden.write(after)
 elif not golden.passes(before, after, PINS):
     sys.exit(1)

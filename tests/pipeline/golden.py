@@ -44,7 +44,7 @@ def diff(before, after, pins):
 
 
 def violations(outcomes):
-    return sum(len(outcome.get("violations", ())) + ("error" in outcome) for outcome in outcomes.values())
+    return sum(len(outcome.get("violations", ())) for outcome in outcomes.values())
 
 
 def passes(before, after, pins):

@@ -5,15 +5,15 @@ import contextlib
 import logging
 import shutil
 
-from pinwatch.demo.temporal import FAST, TemporalServer
+from pinwatch.demo.temporal import TemporalServer
 from pinwatch_renewal.adapters.sql.database import Database
 from tests.pipeline.invariants import outcome
 from tests.pipeline.sites import Site, open_site
 from tests.pipeline.trial import Trial
 
-_AT_ONCE = 12
+_AT_ONCE = 10
 # A stock server rounds every timer, and so every retry, up to a second.
-SETTINGS = {**FAST, "history.timerProcessorMaxTimeShift": "20ms"}
+SETTINGS = {"history.timerProcessorMaxTimeShift": "20ms"}
 
 
 class Harness(contextlib.AsyncExitStack):
@@ -21,6 +21,8 @@ class Harness(contextlib.AsyncExitStack):
         super().__init__()
         self.folder = folder
         self._slots = asyncio.Semaphore(_AT_ONCE)
+        # Starting a namespace and its workers takes far more than the rest of a trial.
+        self._own_site_slots = asyncio.Semaphore(2)
         self._count = 0
 
     async def __aenter__(self):
@@ -42,11 +44,8 @@ class Harness(contextlib.AsyncExitStack):
         folder = self.folder / lease
         folder.mkdir()
         shutil.copy(self.folder / "empty.db", folder / "renewal.db")
-        async with (
-            self._slots,
-            self._site_for(scenario) as site,
-            Trial(scenario, lease, site, folder) as trial,
-        ):
+        slots = self._slots if scenario.site == "shared" else self._own_site_slots
+        async with slots, self._site_for(scenario) as site, Trial(scenario, lease, site, folder) as trial:
             return outcome(await trial.play(), racy=scenario.racy)
 
     @contextlib.asynccontextmanager
