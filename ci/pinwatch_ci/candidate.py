@@ -34,7 +34,7 @@ class Candidate:
         with contextlib.ExitStack() as stack:
             python = [self.python or sys.executable]
             if self.image:
-                variables = (*RUNNER_VARIABLES, *self.variables)
+                variables = (*map("=".join, RUNNER_VARIABLES.items()), *self.variables)
                 program = find_engine(self.image).program(self.image, self.python or "python3", variables)
                 python = stack.enter_context(program)
             async with Pool(self.code, python, size=size, timeout=self.timeout) as pool:

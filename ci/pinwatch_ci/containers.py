@@ -44,10 +44,12 @@ class Engine:
     def program(self, image: str, name: str, variables: Sequence[str] = ()) -> Iterator[list[str]]:
         """A command that starts `name` in the image, as its user and in its folder, with standard input open.
 
-        `variables` are names, whose values the engine takes from its own environment.
+        Each of `variables` is NAME=VALUE, or a name whose value is passed on without showing in a command.
         """
         if image.startswith("-"):
             raise PinwatchError(f"{image!r} is not an image")
+        if unset := [variable for variable in variables if "=" not in variable and variable not in os.environ]:
+            raise PinwatchError(f"cannot pass {', '.join(unset)} into the image: it is not set")
         passed = [word for variable in variables for word in ("--env", variable)]
         if self.name != "buildah":
             # Histories pass through standard input and output, which must not reach the engine's log files.
