@@ -28,7 +28,9 @@ def passed_histories(report: Path, image: ImageReference) -> tuple[int, bool]:
         verdicts = Counter(result["verdict"] for result in data["results"])
         failed = data["unknown"] or any(finding["severity"] != "info" for finding in data["findings"])
     except (ValueError, TypeError, KeyError, RecursionError) as error:
-        raise PinwatchError(f"{report} is not a JSON report of `pinwatch publish` or `replay`") from error
+        raise PinwatchError(
+            f"{report} is not a JSON report of `pinwatch publish` or `replay`: {error!r}"
+        ) from error
     if failed or set(verdicts) != {"pass"}:
         raise PinwatchError(f"the replay in {report} did not pass")
     if "image" in data and ImageReference.parse(str(data["image"])).digest != image.digest:

@@ -102,6 +102,9 @@ CASES = {
     "a protected one replaced": case("new-version", *("name: settings", "name: v2") * 2, start=PROTECTED),
     "a protected one dropped": case("none", edited(SETTINGS, *PROTECTED), "", start=PROTECTED),
     "the gate removed": case("none GateRemoved", "    gate: {workflowType: Gate}\n", ""),
+    "a revert that drops the gate": case(
+        "new-version GateRemoved", *BUMP, "    gate: {workflowType: Gate}\n", ""
+    ),
     "an image with a variable": case("new-version MixedRelease", *BUMP, "north", "south"),
     "an image with replicas": case("new-version scale MixedRelease", *BUMP, "replicas: 2", "replicas: 3"),
     "a Connection that is not here": case("unknown", "name: temporal\n", "name: t2\n"),
@@ -182,11 +185,24 @@ def test_a_git_base_is_rendered_through_its_applications(tmp_path):
 
     assert plan_after("charts/versioned-worker/Chart.yaml", "version: 0", "version: 9") == (0, ["none"] * 2)
     assert plan_after("manifests/renewal/staging.yaml", "unreleased", "v2") == (0, ["none", "new-version"])
+    staging = "manifests/argocd/applications/renewal-staging.yaml"
+    assert plan_after(staging, "Revision: main", "Revision: v1") == (2, ["none", "new-version", "unknown"])
+    plan_after(staging, "Revision: v1", "Revision: main")
     renamed = plan_after("manifests/argocd/applications/renewal-production.yaml", "Name: renewal", "Name: x")
     assert renamed == (1, ["strands-work", "new-version", "new-version"])
     assert git(tmp_path, "diff", "--cached") == ""
     mistyped = pinwatch("plan", "HAED", "manifests", cwd=tmp_path)
     assert mistyped.code == 2 and "neither a path nor a git revision" in mistyped.err
+
+
+@pytest.mark.parametrize(("path", "code"), [("workers", 2), ("website", 0)])
+def test_a_change_in_an_application_that_is_not_rendered_is_not_called_fine(tmp_path, path, code):
+    def files(namespace):
+        spec = {"source": {"path": path}, "destination": {"namespace": namespace}}
+        application = {"apiVersion": "argoproj.io/v1alpha1", "kind": "Application", "metadata": {"name": "a"}}
+        return {"workers/all.yaml": CLEAN, "application.yaml": application | {"spec": spec}}
+
+    assert report(tmp_path, files("here"), files("there")).exit_code == code
 
 
 def test_nothing_to_compare_is_exit_2(tmp_path):

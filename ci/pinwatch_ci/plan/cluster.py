@@ -74,6 +74,7 @@ def _judge(comparison: Comparison, plan: WorkerPlan, live: WorkerDeployment, tem
     elif live.rolling_out and not stopped:
         state = f"Build {target.build_id} is {target.status}"
         if current and not unapplied_change(plan.spec.template, templates.get(current.build_id, {})):
-            plan.add(None, f"{state}, and this goes back to {current.build_id}.", REVERT_DURING_ROLLOUT)
+            if plan.spec.rollout.gate:  # With none, the controller clears the ramp.
+                plan.add(None, f"{state}, and this goes back to {current.build_id}.", REVERT_DURING_ROLLOUT)
         else:
             plan.add(None, f"{state}, not yet current.", ROLLOUT_UNDER_WAY)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cached_property
@@ -10,6 +11,7 @@ from typing import Any
 from pinwatch_ci.image_reference import ImageReference
 from pinwatch_ci.lint.checks import worker_reference
 from pinwatch_ci.plan import surroundings
+from pinwatch_ci.plan.applications import unseen_changes
 from pinwatch_ci.plan.changes import (
     GATE_REMOVED,
     MIXED_RELEASE,
@@ -35,11 +37,9 @@ class Comparison:
         before, after = self._workers(self.old), self._workers(self.new)
         plans = [WorkerPlan(title, before.get(title), after.get(title)) for title in {**before, **after}]
         for plan in plans:
-            try:
+            with _if_understood(plan):
                 self._plan_worker(plan)
-            except UnknownShape as error:
-                plan.add(Effect.UNKNOWN, f"Not a whole, valid object: {error}")
-        return plans + list(self._lone_connections())
+        return [*plans, *self._lone_connections(), *unseen_changes(self.old, self.new)]
 
     def _workers(self, manifests: Manifests) -> dict[str, Document]:
         """By name alone wherever that is enough, so that moving a file is no change."""
@@ -112,7 +112,7 @@ class Comparison:
             plan.add(Effect.SCALE, "The resources made for each version, such as its autoscaler, change.")
         if before.rollout.gate and not after.rollout.gate:
             plan.add(None, f"The gate {before.rollout.gate.workflow_type} is removed.", GATE_REMOVED)
-        if (before.rollout, before.sunset) != (after.rollout, after.sunset):
+        elif (before.rollout, before.sunset) != (after.rollout, after.sunset):
             plan.add(Effect.NONE, "Rollout or sunset settings change, at once for any that is under way.")
         _compare_templates(plan, before, after)
 
@@ -170,11 +170,17 @@ class Comparison:
             new = self.new.find("Connection", old.name, old)
             if old not in used and new and (old.at("spec") != new.at("spec") or not used):
                 plan = WorkerPlan(f"Connection {old.title}", old, new, waivers=fresh_waivers(old, new))
-                try:
+                with _if_understood(plan):
                     surroundings.compare_connections(plan, old, new)
-                except UnknownShape as error:
-                    plan.add(Effect.UNKNOWN, f"Not a whole, valid object: {error}")
                 yield plan
+
+
+@contextlib.contextmanager
+def _if_understood(plan: WorkerPlan) -> Iterator[None]:
+    try:
+        yield
+    except UnknownShape as error:
+        plan.add(Effect.UNKNOWN, f"Not a whole, valid object: {error}")
 
 
 def fresh_waivers(old: Document | None, new: Document) -> dict[str, str]:

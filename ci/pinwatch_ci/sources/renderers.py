@@ -47,10 +47,17 @@ class HelmRelease:
         ]
 
 
+def sources_of(application: Document) -> list[Mapping[str, Any]]:
+    return mappings(application.at("spec"), "sources") or [application.at("spec", "source")]
+
+
+def application_scope(application: Document) -> str:
+    return f"Application {application.name}"
+
+
 def releases_of(application: Document) -> Iterator[HelmRelease]:
     """The charts of this repository that an Argo CD Application deploys, with its values."""
-    spec = application.at("spec")
-    for source in mappings(spec, "sources") or [mapping(spec, "source")]:
+    for source in sources_of(application):
         path = source.get("path")
         if not isinstance(path, str) or str(source.get("repoURL")).startswith("oci://"):
             continue
@@ -67,9 +74,9 @@ def releases_of(application: Document) -> Iterator[HelmRelease]:
         )
         yield HelmRelease(
             folder=root / path,
-            scope=f"Application {application.name}",
+            scope=application_scope(application),
             name=str(helm.get("releaseName") or application.name),
-            namespace=str(mapping(spec, "destination").get("namespace") or ""),
+            namespace=str(application.at("spec", "destination").get("namespace") or ""),
             value_files=[file for file in files if file.exists() or not helm.get("ignoreMissingValueFiles")],
             inline_values=values.encode(),
             flags=[_set_flag(parameter) for parameter in mappings(helm, "parameters")],
