@@ -69,6 +69,9 @@ async def test_it_runs_unversioned_when_asked(fleet):
     worker = await fleet.start("", flags=["--unversioned"])
     assert await (await fleet.run("Errand", "whoami", [], None)).result() == ""
     assert "versioning OFF" in worker.output
+    # The gate names its versioning behaviour, and this one asks to upgrade when it continues as new.
+    assert len(await (await fleet.run(GATE_WORKFLOW)).result()) == 2
+    assert await (await fleet.run("Patient", 0)).result() == [1, False]
 
 
 async def test_sigterm_stops_polling_and_lets_an_activity_finish(fleet, tmp_path):

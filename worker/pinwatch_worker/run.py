@@ -8,7 +8,7 @@ import logging
 import os
 import signal
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from enum import Enum
 
@@ -24,6 +24,7 @@ from pinwatch_worker.identity import version_from
 from pinwatch_worker.rotation import wait_for_new_credentials
 from pinwatch_worker.runtime import worker_runtime
 from pinwatch_worker.schedules import keep_schedules
+from pinwatch_worker.unversioned import UnversionedRunner
 from pinwatch_worker.workers import build_workers
 
 logger = logging.getLogger("pinwatch_worker")
@@ -52,6 +53,8 @@ async def run(reference: str, settings: Settings) -> Ending:
     """Serve the app at MODULE:ATTR, and drain when there is a reason to end."""
     version = version_from(os.environ, unversioned=settings.unversioned)
     app = load_app(reference)
+    if version is None:
+        app = replace(app, workflow_runner=UnversionedRunner(app.workflow_runner))
     probes = Probes()
     try:
         if settings.health_port:
