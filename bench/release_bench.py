@@ -46,8 +46,10 @@ async def run(folder):
             write(folder / f"{side}-{count}", workers(count, image))
             for side, image in (("old", IMAGE), ("new", NEXT_IMAGE))
         )
-        target = "under 2 s; stock only parses" if count == 1_000 else "stock only parses"
-        parsed = timed([PINWATCH[0], "-c", ONLY_PARSE, old])
+        target = (
+            "under 2 s; stock only parses" if count == 1_000 else "stock only parses" if count > 10 else ""
+        )
+        parsed = timed([PINWATCH[0], "-c", ONLY_PARSE, old]) if count >= 1_000 else None
         yield Row(f"lint, {count:,} workers", timed([*PINWATCH, "lint", old]), parsed, target)
         yield Row(f"plan, {count:,} workers all changed", timed([*PINWATCH, "plan", old, new]))
     for count in (1, 100, 1_000):

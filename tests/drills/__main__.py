@@ -17,7 +17,7 @@ NONE_SELECTED = 5
 
 def drill(stage):
     pytest = [sys.executable, "-m", "pytest", "-v", "--timeout=1800", "--durations=0", "--durations-min=20"]
-    rounds = ([DRILLS, f"--ignore={ALONE}", "-n", "4", "--dist=worksteal"], [ALONE])
+    rounds = ([DRILLS, f"--ignore={ALONE}", "-n", "6", "--dist=worksteal"], [ALONE])
     variables = os.environ | {"KUBECONFIG": stage.kubeconfig}
     codes = [subprocess.run([*pytest, *which, *sys.argv[1:]], env=variables).returncode for which in rounds]
     return max((code for code in codes if code != NONE_SELECTED), default=NONE_SELECTED)

@@ -53,7 +53,7 @@ RULES = (
     Rule(
         id="BadDuration",
         severity=Severity.CRITICAL,
-        summary="A duration such as 7d passes the CRD, but the controller cannot decode the object.",
+        summary="A duration such as 7d passes the CRD, and stops the rollouts of other workers too.",
         remedy="Use h, m and s: 7d is 168h.",
         check=checks.bad_duration,
     ),

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import hashlib
 import json
 import os
 import re
@@ -18,6 +19,8 @@ from pinwatch_core.pod_template import mapping, mappings
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _DEADLINE_SECONDS = 120
 _HELM_SOURCE = re.compile(rb"^---\n# Source: [^/\n]+/(.+)\n", re.MULTILINE)
+# Most releases are the same on both sides of a plan, and are rendered once.
+_HELM_OUTPUTS: dict[bytes, bytes] = {}
 
 FindProgram = Callable[[str], Path]
 
@@ -38,13 +41,27 @@ class HelmRelease:
         command += [f"--namespace={self.namespace or 'default'}", *self.flags]
         # The quotes keep a comma in a file's name from being read as a separator.
         command += ['--values="{}"'.format(str(path).replace('"', '""')) for path in self.value_files]
-        _, *parts = _HELM_SOURCE.split(_run([*command, "--values=-"], self.inline_values))
+        if (key := self._fingerprint()) not in _HELM_OUTPUTS:
+            _HELM_OUTPUTS[key] = _run([*command, "--values=-"], self.inline_values)
+        _, *parts = _HELM_SOURCE.split(_HELM_OUTPUTS[key])
         inputs = [*filter(None, [self.application]), *reversed(self.value_files), self.folder / "values.yaml"]
         return [
             Document(body, self.folder / os.fsdecode(template), self.scope, inputs, self.namespace)
             for template, text in zip(parts[::2], parts[1::2], strict=True)
             for body in objects_in(parse(text))
         ]
+
+    def _fingerprint(self) -> bytes:
+        """Of all that Helm reads, wherever it lies."""
+        walked = os.walk(self.folder, followlinks=True)
+        chart = sorted(Path(folder, name) for folder, _, names in walked for name in names)
+        names = [str(file.relative_to(self.folder)) for file in chart]
+        digest = hashlib.sha256(
+            repr((self.name, self.namespace, self.flags, self.inline_values, names)).encode()
+        )
+        for file in (*chart, *self.value_files):
+            digest.update(hashlib.sha256(read_bytes(file)).digest() if file.is_file() else os.fsencode(file))
+        return digest.digest()
 
 
 def sources_of(application: Document) -> list[Mapping[str, Any]]:
