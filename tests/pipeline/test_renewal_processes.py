@@ -1,6 +1,7 @@
 """The worker, the routes and the command as a user runs them."""
 
 import asyncio
+import gc
 from datetime import timedelta
 
 import aiohttp
@@ -9,8 +10,11 @@ from aiohttp import web
 from temporalio.client import WorkflowFailureError
 
 from pinwatch.demo.processes import Process, eventually, free_port
+from pinwatch.demo.temporal import WorkerProcess
+from pinwatch_renewal import intake, search_attributes
 from pinwatch_renewal.domain.messages import Choice, Decision
-from tests.support.renewal import RENEWAL, TOKEN, Renewals, run_schedule
+from pinwatch_renewal.ports import Unavailable
+from tests.support.renewal import APP, RENEWAL, TOKEN, Renewals, run_schedule
 
 
 async def call(url, body=None, *, method="POST", token=TOKEN, **options):
@@ -182,6 +186,8 @@ async def test_a_prepare_that_outlasts_its_heartbeat_timeout_runs_once(client, t
         await renewals.services.intake.outreach("L-1")
         await renewals.until("L-1", phase="offer_sent")
     assert asked.count("/leases/L-1/offers") == 1
+    # Once for the start and once for the last check.
+    assert [asked.count(f"/leases/L-1{fact}") for fact in ("", "/transfer", "/suppression")] == [2, 2, 2]
 
 
 async def test_a_scan_asks_only_about_due_leases_and_bad_ones_do_not_stop_it(client, tmp_path):
@@ -214,6 +220,28 @@ async def test_a_scan_asks_only_about_due_leases_and_bad_ones_do_not_stop_it(cli
     assert (len(renewals.sent("unreadable")), len(renewals.sent("leases_skipped"))) == (3, 1)
     action = (await client.get_schedule_handle("renewal-scan").describe()).info.recent_actions[-1].action
     assert (await client.get_workflow_handle(action.workflow_id).describe()).history_length < 50
+
+
+async def test_a_cycle_on_a_laptop_with_versioning_off(client, tmp_path):
+    async with Renewals(client, tmp_path) as renewals:
+        worker = WorkerProcess(client, APP, "", "", tmp_path, env=renewals.env, flags=["--unversioned"])
+        await renewals.enter_context(worker).ready()
+        renewals.pms.put("L-1")
+        await renewals.services.intake.outreach("L-1")
+        await renewals.until("L-1", phase="offer_sent")
+
+
+async def test_a_wrap_up_that_no_worker_answers_is_one_clear_error(client, tmp_path, monkeypatch, caplog):
+    monkeypatch.setattr(intake, "CALL_SECONDS", 1)
+    async with Renewals(client, tmp_path) as renewals:
+        await search_attributes.register(client)
+        await renewals.services.routing.adopt_default(client.namespace)
+        renewals.pms.put("L-1")
+        address = await renewals.services.intake.address("L-1", None)
+        with pytest.raises(Unavailable, match="no answer from Temporal"):
+            await renewals.services.intake.wrap_up(address, Decision("k", Choice.CANCELLED, by="a manager"))
+    gc.collect()
+    assert "never retrieved" not in caplog.text
 
 
 async def test_the_local_pms_command(tmp_path):

@@ -3,12 +3,12 @@
 import contextlib
 import os
 import pwd
-import shutil
 import signal
 import subprocess
 import tempfile
 import uuid
 from pathlib import Path
+from unittest import mock
 
 import psycopg
 
@@ -36,16 +36,17 @@ class Postgres:
 
 @contextlib.asynccontextmanager
 async def postgres_server():
-    programs = tool("postgres").resolve().parent
+    as_root = os.geteuid() == 0
+    # PostgreSQL refuses to run as root, and nobody else may enter root's home, where its cache would be.
+    with mock.patch.dict(os.environ, {"XDG_CACHE_HOME": "/var/cache"} if as_root else {}):
+        programs = tool("postgres").resolve().parent
     # Not under pytest's folder, which only its owner may enter.
     with tempfile.TemporaryDirectory(prefix="pinwatch-postgres-") as name:
         folder, user = Path(name), {}
-        if os.geteuid() == 0:  # PostgreSQL refuses to run as root.
+        if as_root:
             nobody = pwd.getpwnam("nobody")
             user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             os.chown(folder, nobody.pw_uid, nobody.pw_gid)
-            if not all(parent.stat().st_mode & 0o001 for parent in programs.parents):
-                programs = shutil.copytree(programs.parent, folder / "programs", symlinks=True) / "bin"
         options = {"cwd": folder, "env": {"TZ": "GMT"}, "stdout": subprocess.DEVNULL, **user}
         initdb = [programs / "initdb", "data", "--username=tests", "--auth=trust", "--no-sync", "-E", "UTF8"]
         subprocess.run(initdb, check=True, **options)

@@ -30,12 +30,12 @@ from pinwatch_renewal import search_attributes
 from pinwatch_renewal.domain.gates import Disposition, Force, Reason, Verdict
 from pinwatch_renewal.domain.lease import Address, Lease
 from pinwatch_renewal.domain.messages import Decision, Prepared, Retry, Supersede, Terms
-from pinwatch_renewal.domain.saga import WAITING_FOR_RETRY, Phase, Saga
+from pinwatch_renewal.domain.saga import WAITING_FOR_RETRY, Phase, Saga, Start
 from pinwatch_renewal.domain.timing import RUN_TIMEOUT
 from pinwatch_renewal.ports import NotFound, Pms, Refused, Store, Unavailable
 from pinwatch_renewal.settings import Settings
 from pinwatch_renewal.spine import Spine
-from pinwatch_renewal.workflows.cycle import LeaseRenewal, Start
+from pinwatch_renewal.workflows.cycle import LeaseRenewal
 from pinwatch_worker.routing import Router
 
 # Retiring a namespace waits for longer than this, to be sure that no call is still on its way there.
@@ -117,10 +117,14 @@ class Intake:
             id_conflict_policy=WorkflowIDConflictPolicy.USE_EXISTING,
             **self._options(address),
         )
-        async with _temporal():
-            return await client.execute_update_with_start_workflow(
-                LeaseRenewal.wrap_up, decision, start_workflow_operation=start
-            )
+        try:
+            async with _temporal():
+                return await client.execute_update_with_start_workflow(
+                    LeaseRenewal.wrap_up, decision, start_workflow_operation=start
+                )
+        finally:
+            # The SDK puts an error into the start's own result too, and logs it unless that is looked at.
+            await asyncio.gather(asyncio.wait_for(start.workflow_handle(), 0.1), return_exceptions=True)
 
     async def supersede(self, address: Address, message: Supersede) -> None:
         async with self._running(address) as handle:

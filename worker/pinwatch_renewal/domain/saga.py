@@ -10,6 +10,7 @@ from typing import Literal
 from pinwatch_renewal.domain.gates import Force, Reason
 from pinwatch_renewal.domain.lease import Address
 from pinwatch_renewal.domain.messages import Choice, Decision, Terms
+from pinwatch_renewal.domain.timing import Timing
 
 
 class Phase(StrEnum):
@@ -116,3 +117,12 @@ class Saga:
         if choice is not None:
             return Phase(choice.value)
         return Phase.HOLDOVER if now >= self.ends_at else Phase.CANCELLED
+
+
+@dataclass(frozen=True)
+class Start:
+    """Why a run exists: to drive `saga`, to reopen a finished cycle as `saga`, or to record decisions."""
+
+    purpose: Literal["drive", "reopen", "record"]
+    saga: Saga
+    timing: Timing

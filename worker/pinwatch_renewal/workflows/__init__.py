@@ -1,1 +1,1 @@
-"""Deterministic code. A change here must pass replay against histories/."""
+"""Deterministic code, pinned by the worker library. A change here must pass replay against histories/."""

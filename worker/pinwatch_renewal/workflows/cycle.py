@@ -1,20 +1,19 @@
 """One lease cycle. Handlers only queue what they are told; one loop acts on it, in order."""
 
 from collections import deque
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import timedelta
-from typing import Any, Literal
+from typing import Any
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy, VersioningBehavior
+from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, ApplicationError, TimeoutError
 
 with workflow.unsafe.imports_passed_through():
     from pinwatch_renewal.activities import CycleActivities
     from pinwatch_renewal.domain.gates import Disposition
     from pinwatch_renewal.domain.messages import Choice, Decision, Notice, Prepared, Retry, Supersede
-    from pinwatch_renewal.domain.saga import WAITING_FOR_RETRY, Failure, Phase, Recorded, Saga
-    from pinwatch_renewal.domain.timing import Timing
+    from pinwatch_renewal.domain.saga import WAITING_FOR_RETRY, Failure, Phase, Recorded, Saga, Start
     from pinwatch_renewal.ports import TimedOut
     from pinwatch_worker import Upgrade
 
@@ -22,16 +21,7 @@ _PREPARE_TIMEOUT = timedelta(minutes=10)
 _DISPATCH_ATTEMPTS = 5
 
 
-@dataclass(frozen=True)
-class Start:
-    """Why a run exists: to drive `saga`, to reopen a finished cycle as `saga`, or to record decisions."""
-
-    purpose: Literal["drive", "reopen", "record"]
-    saga: Saga
-    timing: Timing
-
-
-@workflow.defn(versioning_behavior=VersioningBehavior.PINNED)
+@workflow.defn
 class LeaseRenewal:
     @workflow.init
     def __init__(self, start: Start) -> None:

@@ -5,7 +5,7 @@ from collections.abc import Awaitable, Callable
 from datetime import timedelta
 
 from temporalio import workflow
-from temporalio.common import RetryPolicy, VersioningBehavior
+from temporalio.common import RetryPolicy
 
 with workflow.unsafe.imports_passed_through():
     from pinwatch_renewal.sweeps import Page, SweepActivities
@@ -27,21 +27,21 @@ async def _all_pages(handle_page: Callable[[SweepActivities, str], Awaitable[Pag
     return dict(totals)
 
 
-@workflow.defn(versioning_behavior=VersioningBehavior.PINNED)
+@workflow.defn
 class RenewalScan:
     @workflow.run
     async def run(self) -> dict[str, int]:
         return await _all_pages(SweepActivities.scan_page)
 
 
-@workflow.defn(versioning_behavior=VersioningBehavior.PINNED)
+@workflow.defn
 class RetrySweep:
     @workflow.run
     async def run(self) -> dict[str, int]:
         return await _all_pages(SweepActivities.retry_page)
 
 
-@workflow.defn(versioning_behavior=VersioningBehavior.PINNED)
+@workflow.defn
 class HealthSweep:
     @workflow.run
     async def run(self) -> dict[str, int]:

@@ -22,6 +22,8 @@ Result = TypeVar("Result")
 REVISION = "0001"
 FORMAT = 1
 _MIGRATION_LOCK = 0x72656E6577
+# Left to the system, a server that vanishes in a failover holds its threads for a quarter of an hour.
+_NO_HANGING = {"connect_timeout": 10, "keepalives_idle": 10, "tcp_user_timeout": 30000}
 
 
 class Database:
@@ -45,7 +47,7 @@ class Database:
             parsed.set(drivername="sqlite" if self._sqlite else "postgresql+psycopg"),
             pool_size=connections,
             pool_pre_ping=not self._sqlite,
-            connect_args={"timeout": 20} if self._sqlite else {"connect_timeout": 10},
+            connect_args={"timeout": 20} if self._sqlite else _NO_HANGING,
         )
 
     @classmethod
