@@ -48,7 +48,9 @@ class Engine:
         """
         if image.startswith("-"):
             raise PinwatchError(f"{image!r} is not an image")
-        if unset := [variable for variable in variables if "=" not in variable and variable not in os.environ]:
+        if unset := [
+            variable for variable in variables if "=" not in variable and variable not in os.environ
+        ]:
             raise PinwatchError(f"cannot pass {', '.join(unset)} into the image: it is not set")
         passed = [word for variable in variables for word in ("--env", variable)]
         if self.name != "buildah":

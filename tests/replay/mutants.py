@@ -26,12 +26,6 @@ BREAKING = [
     ("last activity removed", NOTIFY, "pass", "but the code produced the workflow's completion"),
     ("activity added at the end", NOTIFY, f"{NOTIFY}; {NOTIFY}", "history has the workflow's completion"),
     ("activity made local", "execute_activity(reserve", "execute_local_activity(reserve", "activity reserve"),
-    (
-        "activities made concurrent",
-        FIRST,
-        FIRST.replace("await workflow.execute", "workflow.start"),
-        "reserve",
-    ),
     ("timer removed", SLEEP, "pass", "history has a timer"),
     ("timer added", FIRST, f"        {SLEEP}\n{FIRST}", "the code produced a timer"),
     ("wait loses its timeout", ", timeout=timedelta(days=1)", "", "history has a timer"),
@@ -74,6 +68,12 @@ BREAKING = [
 ]
 
 DRIFTING = [
+    (
+        "activities made concurrent",
+        FIRST,
+        FIRST.replace("await workflow.execute", "workflow.start"),
+        "no longer waits for ActivityTaskCompleted",
+    ),
     (
         "amount times 100",
         CHARGE,

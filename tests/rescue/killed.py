@@ -29,7 +29,7 @@ def die_at(point):
             return await call(*arguments, **options)
         if when == "after":
             await call(*arguments, **options)
-        os.kill(os.getpid(), signal.SIGKILL)
+        return os.kill(os.getpid(), signal.SIGKILL)
 
     setattr(WorkflowService, WRITES[write], fatal)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from operator import attrgetter
@@ -13,9 +13,10 @@ from typing import Any
 from google.protobuf.duration_pb2 import Duration
 from temporalio.api.common.v1 import Payload
 from temporalio.api.failure.v1 import Failure
-from temporalio.api.history.v1 import History
+from temporalio.api.history.v1 import History, HistoryEvent
 
-from .facts import digest
+from .facts import LOCAL_ACTIVITY_MARKER, attributes, digest
+from .loader import event_name
 from .probe import Observation
 from .protocol import WAKE_SIGNAL, Problem
 from .steps import CHANGE_VERSION, Aspect, Step
@@ -123,6 +124,34 @@ def differences(before: Any, after: Any, path: str = "") -> Iterator[tuple[str, 
 def _show(value: Any) -> str:
     text = value.text if isinstance(value, _Named) else json.dumps(value, ensure_ascii=False, default=repr)
     return text if len(text) <= _SHOWN_CHARACTERS else text[: _SHOWN_CHARACTERS - 3] + "..."
+
+
+def timing_drift(history: History, pairs: Iterable[tuple[Step, Step]]) -> Iterator[Problem]:
+    """The SDK accepts a command that comes sooner than recorded, as when a wait for approval was dropped."""
+    for recorded, emitted in pairs:
+        if emitted.task < recorded.task and (awaited := _skipped_wait(history, recorded, emitted)):
+            news = f"{event_name(awaited)} at event {awaited.event_id}"
+            summary = f"event {recorded.event}, {recorded.phrase}: the code no longer waits for {news}"
+            yield Problem(summary, "", recorded.event, emitted.where, digest(recorded.event, emitted.task))
+            return  # All that follows is early for the same reason.
+
+
+def _skipped_wait(history: History, recorded: Step, emitted: Step) -> HistoryEvent | None:
+    tasks, awaited = [], None
+    for event in history.events[emitted.task : recorded.event - 1]:
+        if event.HasField("workflow_task_completed_event_attributes"):
+            tasks.append(attributes(event).started_event_id)
+        elif len(tasks) > 1 and event.marker_recorded_event_attributes.marker_name == LOCAL_ACTIVITY_MARKER:
+            return None  # A slow local activity makes several tasks in the history one task in replay.
+        elif event.event_id < recorded.task and _is_news(event):
+            awaited = event
+    return awaited if emitted.task in tasks else None
+
+
+def _is_news(event: HistoryEvent) -> bool:
+    """Whether it came from outside, and not from the run's own tasks."""
+    name, body = event.WhichOneof("attributes") or "", attributes(event)
+    return not (name.startswith("workflow_task") or hasattr(body, "workflow_task_completed_event_id"))
 
 
 def signal_drift(history: History, seen: Observation) -> Iterator[Problem]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import logging
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -16,7 +17,7 @@ from temporalio.worker import Replayer, UnsandboxedWorkflowRunner, WorkflowRepla
 
 from .candidate import Candidate, shown
 from .codec import Codec
-from .drift import signal_drift, step_drift
+from .drift import signal_drift, step_drift, timing_drift
 from .explain import explain, raised_at, unrecorded
 from .facts import attributes, digest
 from .probe import Observation, Probe, ProbedRunner
@@ -102,20 +103,24 @@ class Engine:
         return self._replayers[namespace]
 
     async def judge(self, history: History, facts: Facts, *, trace: bool = False) -> Result:
+        """What does not pass is replayed again: in a new sandbox, and traced to find the lines at fault."""
         result = (await self.replay(history, facts, trace=trace)).result
-        if result.problems and not trace and not result.problems[0].where:
-            # Tracing is slow, so it is done only now, and once for histories that break alike.
-            alike = digest(
-                facts.workflow_type, facts.events, [problem.summary for problem in result.problems]
-            )
-            if alike not in self._places:
-                again = await self.replay(history, facts, trace=True)
-                self._places[alike] = [problem.where for problem in again.result.problems]
-            for problem, where in zip(result.problems, self._places[alike], strict=False):
-                problem.where = where
-        return result
+        if not result.problems:
+            return result
+        alike = digest(facts.workflow_type, facts.events, [problem.summary for problem in result.problems])
+        places = self._places.get(
+            alike
+        )  # Tracing is slow, so it is done once for histories that break alike.
+        if places is None or self._probe.current.reused_sandbox:
+            result = (await self.replay(history, facts, trace=trace or places is None, fresh=True)).result
+        places = self._places.setdefault(alike, [problem.where for problem in result.problems])
+        for problem, where in zip(result.problems, places, strict=False):
+            problem.where = problem.where or where
+        return result if trace else dataclasses.replace(result, trace=None)
 
-    async def replay(self, history: History, facts: Facts, *, trace: bool = False) -> Replay:
+    async def replay(
+        self, history: History, facts: Facts, *, trace: bool = False, fresh: bool = False
+    ) -> Replay:
         types = self.candidate.types
         if facts.workflow_type not in types and None not in types:
             summary = f"workflow type {facts.workflow_type} is not registered"
@@ -126,7 +131,7 @@ class Engine:
             return Replay(Result("pass", [], facts), [])  # The SDK would wait for a task for ever.
 
         seen = Observation(
-            attributes(history.events[0]).task_queue.name, Tracer(self.candidate) if trace else None
+            attributes(history.events[0]).task_queue.name, Tracer(self.candidate) if trace else None, fresh
         )
         self.before_replay()
         results = await self._replayer(facts.namespace)
@@ -160,6 +165,7 @@ class Engine:
             )
         problems = [problem for pair in pairs for problem in step_drift(*pair)]
         problems += signal_drift(history, seen)
+        problems += timing_drift(history, pairs)
         return Result("drift" if problems else "pass", sorted(problems, key=lambda p: p.event), facts)
 
 

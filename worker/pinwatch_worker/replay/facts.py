@@ -13,6 +13,7 @@ from temporalio.api.history.v1 import History, HistoryEvent
 from .protocol import Facts, Job
 
 PATCH_MARKER = "core_patch"
+LOCAL_ACTIVITY_MARKER = "core_local_activity"
 _NO_CHANGE = {
     EventType.Value(f"EVENT_TYPE_WORKFLOW_{name}")
     for name in (

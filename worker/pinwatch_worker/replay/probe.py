@@ -13,7 +13,9 @@ from temporalio.worker import (
     WorkflowInstanceDetails,
     WorkflowRunner,
 )
+from temporalio.workflow import Info
 
+from .sandboxes import Sandboxes
 from .tracer import Tracer
 
 
@@ -29,6 +31,8 @@ class Observation:
 
     task_queue: str
     tracer: Tracer | None = None
+    fresh_sandbox: bool = False
+    reused_sandbox: bool = False
     commands: list[Emitted] = field(default_factory=list)
     delivered: Counter[str] = field(default_factory=Counter)
     handled: Counter[str] = field(default_factory=Counter)
@@ -55,6 +59,7 @@ class Probe:
 class ProbedRunner(WorkflowRunner):
     def __init__(self, inner: WorkflowRunner, probe: Probe) -> None:
         self._inner, self._probe = inner, probe
+        self._sandboxes = Sandboxes(inner)
 
     def prepare_workflow(self, defn: Any) -> None:
         self._inner.prepare_workflow(defn)
@@ -68,11 +73,14 @@ class ProbedRunner(WorkflowRunner):
             info=dataclasses.replace(det.info, task_queue=self._probe.current.task_queue),
             interceptor_classes=[self._probe.interceptor, *det.interceptor_classes],
         )
-        return _ProbedInstance(self._inner.create_instance(details), self._probe)
+        seen = self._probe.current
+        instance, seen.reused_sandbox = self._sandboxes.instance(details, fresh=seen.fresh_sandbox)
+        return _ProbedInstance(instance, details.info, self._probe)
 
 
 class _ProbedInstance:
-    def __init__(self, inner: Any, probe: Probe) -> None:
+    def __init__(self, inner: Any, info: Info, probe: Probe) -> None:
+        self.get_info = lambda: info
         self._inner, self._seen, self._copy = inner, probe.current, probe.copy_commands
 
     def __getattr__(self, name: str) -> Any:

@@ -173,9 +173,11 @@ class _Trial:
 
 
 def _course(result: Result) -> object:
-    """Drift is left out, because recording afresh removes it. An ignored signal changes the path."""
-    failures = [problem.event for problem in result.problems] if result.verdict == "fail" else None
-    return result.trace and result.trace.path, failures
+    """Drift in data, which alone has a detail, is left out, because recording afresh removes it."""
+    problems = [
+        problem.event for problem in result.problems if result.verdict == "fail" or not problem.detail
+    ]
+    return result.trace and result.trace.path, result.verdict == "fail", problems
 
 
 def _groups(atoms: Sequence[Atom], sent_out: Collection[int]) -> dict[Group, set[str]]:

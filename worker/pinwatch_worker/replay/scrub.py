@@ -19,7 +19,7 @@ from temporalio.api.common.v1 import Payload, Payloads
 from temporalio.api.enums.v1 import TaskQueueKind
 from temporalio.api.history.v1 import History, HistoryEvent
 
-from .facts import PATCH_MARKER, attributes
+from .facts import LOCAL_ACTIVITY_MARKER, PATCH_MARKER, attributes
 from .loader import compact_json, event_name, is_map, is_repeated
 from .pseudonyms import Pseudonyms
 from .steps import CHANGE_VERSION
@@ -32,7 +32,6 @@ _STRUCTURE = re.compile(
 )
 _STRUCTURE_MESSAGES = ("WorkflowType", "ActivityType")
 _PAYLOAD_STRUCTURE = ("encoding", "messageType", "type")
-_LOCAL_ACTIVITY = "core_local_activity"
 
 _CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
 _TOKEN = re.compile(
@@ -141,7 +140,7 @@ class Scrubber:
         for key in sorted(entries):
             if marker == PATCH_MARKER or (name == "indexed_fields" and key == CHANGE_VERSION):
                 continue
-            if marker == _LOCAL_ACTIVITY and key == "data":
+            if marker == LOCAL_ACTIVITY_MARKER and key == "data":
                 self._local_activity(entries[key].payloads[0], path)
                 continue
             new, inner = (

@@ -1,0 +1,88 @@
+"""The two places where the runner goes beyond the SDK's replayer: used sandboxes, and open runs."""
+
+import json
+
+from pinwatch_worker.replay.pool import Pool
+from pinwatch_worker.replay.protocol import Code, Job
+from tests.replay.recording import SHOP
+
+# Passes only if an earlier run has left something behind, which no real worker's sandbox would show it.
+LEAKY = """
+import collections, functools, io, itertools, random
+from datetime import date
+from temporalio import workflow
+
+with workflow.unsafe.sandbox_unrestricted(), open("imports", "a") as log:
+    log.write("{name} ")
+del log
+{state}
+
+@workflow.defn(name="{name}")
+class Flow:
+    @workflow.run
+    async def run(self, name: str) -> str:
+        {touch}
+        return f"wrapped for {{name}}" if seen else "first"
+"""
+LEFTOVERS = {
+    "number": ("N = 0", "global N; seen = N; N += 1"),
+    "list": ("L = []", "seen = len(L); L.append(1)"),
+    "dict_key": ("D = {'a': 1}", "seen = 'b' in D; D.clear(); D['b'] = 1"),
+    "nested": ("T = ({'a': [0]},)", "seen = T[0]['a'][0]; T[0]['a'][0] = 1"),
+    "moved": ("A, B = [1], []", "seen = len(B); A and B.append(A.pop())"),
+    "set": ("S = set()", "seen = len(S); S.add(1)"),
+    "class_attribute": ("", "seen = hasattr(Flow, 'x'); Flow.x = 1"),
+    "instance": ("class C: x = 0\nO = C()", "seen = O.x; O.x = 1"),
+    "slots": ("class C: __slots__ = ('x',)\nO = C()", "seen = hasattr(O, 'x'); O.x = 1"),
+    "default": ("def f(memo=[]): memo.append(1); return len(memo) > 1", "seen = f()"),
+    "cache": ("f = functools.cache(lambda: [])", "seen = len(f()); f().append(1)"),
+    "counter": ("C = itertools.count()", "seen = next(C)"),
+    "generator": ("G = (n for n in range(99))", "seen = next(G)"),
+    "iterator": ("G = iter(range(99))", "seen = next(G)"),
+    "bytes": ("B = bytearray(1)", "seen = B[0]; B[0] = 1"),
+    "deque": ("Q = collections.deque([0, 1])", "seen = Q[0]; Q.rotate()"),
+    "stream": ("S = io.StringIO()", "seen = S.tell(); S.write('x')"),
+    "random": ("R = random.Random(1)", "seen = R.random() > 0.2"),
+    "late_import": ("", "import late; seen = len(late.L); late.L.append(1)"),
+}
+
+
+async def test_a_used_sandbox_never_turns_a_failure_into_a_pass(exported, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cases = {**LEFTOVERS, "clean": ("", "seen = name != 'today' or date.today()")}
+    for name, (state, touch) in cases.items():
+        (tmp_path / f"leaky_{name}.py").write_text(LEAKY.format(name=name, state=state, touch=touch))
+    (tmp_path / "late.py").write_text("L = []")
+    history = (exported / "child.json").read_text()
+
+    async with Pool(Code(modules=tuple(f"leaky_{name}" for name in cases))) as pool:
+
+        async def verdicts(name, times, text=history):
+            data = text.replace('"Gift"', f'"{name}"').encode()
+            return {(await pool.run(Job(), data)).verdict for _ in range(times)}
+
+        assert {name: await verdicts(name, 2) for name in LEFTOVERS} == {
+            name: {"drift"} for name in LEFTOVERS
+        }
+        assert await verdicts("clean", 10) == {"pass"}
+        assert (tmp_path / "imports").read_text().count("clean") < 5
+
+        # The restrictions still hold in a sandbox that has been used.
+        document = json.loads(history)
+        document["events"][0]["workflowExecutionStartedEventAttributes"]["input"] = ["today"]
+        assert await verdicts("clean", 1, json.dumps(document)) == {"fail"}
+
+
+async def test_unchanged_code_passes_a_run_at_every_moment_of_its_life(exported, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "shop.py").write_text(SHOP)
+    events = json.loads((exported / "gift.json").read_text())["events"]
+
+    def written_with_its_task(event):
+        return "workflowTaskCompletedEventId" in json.dumps(event) or "UPDATE" in event["eventType"]
+
+    async with Pool(Code(modules=("shop",))) as pool:
+        for length in (n for n in range(2, len(events)) if not written_with_its_task(events[n])):
+            for job in (Job(), Job(rehearse=True)):
+                result = await pool.run(job, json.dumps(events[:length]).encode())
+                assert result.verdict == "pass", (length, job, result.message())
