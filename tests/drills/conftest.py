@@ -67,6 +67,8 @@ async def worker(stage, kube, new_temporal_namespace, tmp_path):
     stage.kubectl("create", "namespace", worker.namespace)
     yield worker
     print(worker.kubectl("get", "workerdeployments,deployments,pods,events"))
+    with contextlib.suppress(PinwatchError):
+        print(worker.kubectl("logs", "--selector=app.kubernetes.io/name", "--prefix", "--tail=15"))
     # With its finalizer, a WorkerDeployment would hold the namespace until Temporal forgets its pollers.
     stage.kubectl("delete", "namespace", worker.namespace, "--wait=false")
     for held in worker.kubectl("get", "workerdeployments,connections", "-o", "name").split():
