@@ -28,7 +28,9 @@ async def check_cluster(
     from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
 
     async with open_cluster(context) as kube:
-        cluster = ClusterReader(kube, ClusterScope(namespaces, controller), limits, continuous=False)
+        cluster = ClusterReader(
+            kube, ClusterScope(namespaces, controller, access.namespaces), limits, continuous=False
+        )
         nothing = (
             "no WorkerDeployment in sight; to look for a deleted one's runs, give --address and --namespace"
         )

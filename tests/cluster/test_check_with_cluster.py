@@ -9,7 +9,7 @@ from pinwatch.demo.temporal import set_current, set_ramp
 from pinwatch_worker.gate import GATE_WORKFLOW
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.cluster import minimal_crd
-from tests.support.kube import TEMPLATE, Site, condition
+from tests.support.kube import TEMPLATE, Site, condition, settled
 from tests.support.workers import Fleet
 
 ORPHANED = "OrphanedPinnedWorkflows"
@@ -181,6 +181,23 @@ async def test_one_broken_worker_deployment_does_not_hide_the_others(cluster, fl
     causes = " ".join(unknown["cause"] for unknown in result.json["unknown"])
     assert "no day unit" in causes
     assert "no Connection named nowhere" in causes
+
+
+async def test_it_covers_every_temporal_namespace_or_those_named(
+    cluster, temporal, fleet, site, old, tmp_path
+):
+    east = Site(cluster, await temporal.new_namespace(), site.namespace, "east")
+    with Fleet(east.client, tmp_path, east.deployment) as workers:
+        await workers.release("v1")
+    connection, resource = east.resources()
+    cluster.apply(resource, connection, east.child("v1", 0))
+    east.status(**settled("v1"))
+
+    everywhere = await look(site)
+    assert [(f["check"], f["namespace"]) for f in everywhere.json["findings"]] == [
+        ("CurrentBuildNotPolling", east.client.namespace)
+    ]
+    assert (await look(site, "--namespace", fleet.client.namespace)).code == 0
 
 
 async def test_an_empty_or_unreachable_cluster_is_not_a_pass(site, tmp_path):

@@ -22,8 +22,9 @@ def restore(endpoint: Endpoint, version: Version) -> str:
     return shell("pinwatch", "restore", *_named(version), "--namespace", endpoint.namespace)
 
 
-def rescue(endpoint: Endpoint, version: Version) -> str:
-    return shell("pinwatch", "rescue", *_named(version), *_at(endpoint))
+def rescue(endpoint: Endpoint, version: Version, to: Version | None = None) -> str:
+    target = ("--to", to.build_id) if to else ()
+    return shell("pinwatch", "rescue", *_named(version), *target, *_at(endpoint))
 
 
 def _named(version: Version) -> tuple[str, ...]:

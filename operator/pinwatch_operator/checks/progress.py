@@ -78,5 +78,5 @@ def rescue_incomplete(snapshot: Snapshot) -> Iterator[Problem]:
                 about=version,
                 namespace=namespace.endpoint.namespace,
                 runs=runs,
-                commands=(commands.rescue(namespace.endpoint, version),),
+                commands=(commands.rescue(namespace.endpoint, version, to=runs.examples[0].version),),
             )

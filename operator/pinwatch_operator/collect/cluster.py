@@ -33,8 +33,9 @@ from pinwatch_worker.errors import PinwatchError
 
 @dataclass(frozen=True)
 class ClusterScope:
-    namespaces: tuple[str, ...] = ()  # None means all.
+    namespaces: tuple[str, ...] = ()  # Empty means all.
     controller: str | None = None  # RELEASE/NAMESPACE.
+    temporal_namespaces: tuple[str, ...] = ()  # Empty means all.
 
     def __post_init__(self) -> None:
         if self.controller and not re.fullmatch("[^/]+/[^/]+", self.controller):
@@ -75,7 +76,7 @@ class ClusterReader:
         idle = any(deployment["spec"].get("replicas") == 0 for deployment in deployments)
         autoscalers = await self._autoscalers() if idle else []
         records = self._records(revisions)
-        managed, unreadable = await self._managed(resources, connections)
+        managed, passed_over = await self._managed(resources, connections)
         running = workloads(deployments, pods, autoscalers, now(), self._limits.start_grace)
         running, old_objects, uids = await asyncio.gather(
             self._with_missing_config(running, records),
@@ -86,7 +87,7 @@ class ClusterReader:
         state = ClusterState(
             scope=self._scope.namespaces,
             managed=managed,
-            unreadable=frozenset(unreadable),
+            passed_over=frozenset(passed_over),
             workloads=running,
             records=records,
             old_objects=old_objects,
@@ -141,16 +142,20 @@ class ClusterReader:
         specs = {
             (c["metadata"]["namespace"], c["metadata"]["name"]): c.get("spec") or {} for c in connections
         }
-        managed, unreadable = {}, set()
+        managed, passed_over = {}, set()
         for item in resources:
             name = f"{item['metadata']['namespace']}/{item['metadata']['name']}"
             try:
                 resource = WorkerDeployment.parse(item)
             except PinwatchError as error:
-                unreadable.add(name)
+                passed_over.add(name)
                 self._gaps.append(
                     Gap(subject=f"WorkerDeployment {name}", cause=f"unknown shape: {error}", deployment=name)
                 )
+                continue
+            wanted = self._scope.temporal_namespaces
+            if wanted and resource.spec.worker_options.temporal_namespace not in wanted:
+                passed_over.add(name)
                 continue
             try:
                 spec = await self._connection(resource, specs)
@@ -161,7 +166,7 @@ class ClusterReader:
             except PinwatchError as error:
                 managed[name] = Managed(resource)
                 self._gaps.append(Gap(subject=f"the Connection of {name}", cause=str(error), deployment=name))
-        return managed, unreadable
+        return managed, passed_over
 
     async def _connection(self, resource: WorkerDeployment, specs: dict[tuple[str, str], Object]) -> Object:
         reference = resource.spec.worker_options.connection_ref

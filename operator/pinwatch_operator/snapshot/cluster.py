@@ -127,7 +127,9 @@ class OldObject:
 class ClusterState:
     scope: tuple[str, ...] = ()  # Kubernetes namespaces; none means all.
     managed: Mapping[str, Managed] = field(default_factory=dict)  # By Temporal deployment name.
-    unreadable: frozenset[str] = frozenset()  # WorkerDeployments of an unknown shape.
+    passed_over: frozenset[str] = (
+        frozenset()
+    )  # Of an unknown shape, or of a Temporal namespace not asked for.
     workloads: Mapping[Version, Workload] = field(default_factory=dict)
     records: tuple[Record, ...] = ()
     old_objects: tuple[OldObject, ...] = ()
@@ -159,4 +161,4 @@ class ClusterState:
         """Whether the name is one that a WorkerDeployment in sight would have, and there is none."""
         namespace, slash, _ = deployment.partition("/")
         in_sight = bool(slash) and not self.stale and (not self.scope or namespace in self.scope)
-        return in_sight and deployment not in self.managed and deployment not in self.unreadable
+        return in_sight and deployment not in self.managed and deployment not in self.passed_over

@@ -3,8 +3,8 @@
 from temporalio import workflow
 
 with workflow.unsafe.imports_passed_through():
-    from pinwatch_renewal.domain.saga import Phase
-from pinwatch_renewal.workflows.cycle import LeaseRenewal, Start
+    from pinwatch_renewal.domain.saga import Phase, Start
+from pinwatch_renewal.workflows.cycle import LeaseRenewal
 
 
 @workflow.defn(name="LeaseRenewal")

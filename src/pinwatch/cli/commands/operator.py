@@ -43,7 +43,10 @@ def command(
         from pinwatch_worker.logs import configure_logs
 
         configure_logs(log_format)
-        access, scope = Access(address, namespaces, profile), ClusterScope(kube_namespaces, controller)
+        access, scope = (
+            Access(address, namespaces, profile),
+            ClusterScope(kube_namespaces, controller, namespaces),
+        )
         asyncio.run(
             run(Settings(access=access, scope=scope, limits=Thresholds.parse(thresholds), **settings))
         )
