@@ -102,7 +102,7 @@ class _Collector:
 
     def _set_aside(self, history: History, result: Result) -> Captured | None:
         name = result.facts.workflow_type
-        if result.verdict in ("unreadable", "timeout") or not name:
+        if result.verdict in ("unreadable", "timeout") or not result.facts.events:  # Or its process died.
             return Captured(history.name, "withheld", f"{result.verdict}: {result.message(private=True)}")
         if name in LIBRARY_WORKFLOWS or not self._pool.knows(name):
             return Captured(history.name, "other-type", name)

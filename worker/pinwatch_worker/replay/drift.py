@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,6 +18,7 @@ from temporalio.api.history.v1 import History, HistoryEvent
 
 from .facts import LOCAL_ACTIVITY_MARKER, attributes, digest
 from .loader import event_name
+from .payloads import UNREADABLE, read_value
 from .probe import Observation
 from .protocol import WAKE_SIGNAL, Problem
 from .steps import CHANGE_VERSION, Aspect, Step
@@ -88,11 +90,8 @@ def _payload_value(payload: Payload) -> Any:
     encoding = payload.metadata.get("encoding", b"binary/null")
     if encoding == b"binary/null":
         return None
-    try:
-        if encoding.startswith(b"json/"):
-            return json.loads(payload.data)
-    except ValueError:
-        pass
+    with contextlib.suppress(*UNREADABLE):
+        return read_value(payload)
     checksum = hashlib.sha256(payload.data).hexdigest()[:12]
     return _Named(f"{len(payload.data)} bytes of {encoding.decode(errors='replace')} ({checksum})")
 

@@ -43,9 +43,9 @@ def explain(
         return problem
     event = history.events[int(named[1]) - 1] if named else None
     if event:
-        summary = (
-            f"non-determinism at event {event.event_id}: the code did not produce its {event_name(event)}"
-        )
+        what = event.marker_recorded_event_attributes.marker_name.replace("core_", "").replace("_", " ")
+        start = f"non-determinism at event {event.event_id}: the history has {what or event_name(event)}"
+        summary = f"{start}, but the code did not produce it"
         return Problem(summary, event=event.event_id, where=_last_place(seen))
     return Problem(f"non-determinism in the task at event {seen.task}", words, seen.task, _last_place(seen))
 

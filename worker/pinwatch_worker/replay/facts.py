@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 from collections.abc import Sequence
@@ -49,12 +50,10 @@ def patch_of(marker: Any) -> tuple[str, bool] | None:
     """A patch marker's id, and whether it is deprecated."""
     if marker.marker_name != PATCH_MARKER:
         return None
-    try:
+    with contextlib.suppress(ValueError, LookupError, TypeError):  # Replay says what is wrong with it.
         if "patch-data" in marker.details:
             data = json.loads(marker.details["patch-data"].payloads[0].data)
             return str(data["id"]), bool(data["deprecated"])
-    except (ValueError, LookupError, TypeError):
-        pass  # The replay itself says what is wrong with it.
     return None
 
 

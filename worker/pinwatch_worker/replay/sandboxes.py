@@ -68,12 +68,12 @@ class _State:
                     waiting += gc.get_referents(item)
         self.visible = all(map(_is_transparent, set(map(type, found.values()))))
         self._objects = [item for item in found.values() if type(item) is not _InstanceCache]
-        self._dicts = [item for item in self._objects if issubclass(type(item), dict)]
+        self._dicts: list[Any] = [item for item in self._objects if issubclass(type(item), dict)]
         self._then = self._now()
 
     def _now(self) -> list[object]:
         # The collector does not list a dict's text keys, nor say where one object's references end.
-        keys = [key for each in self._dicts for key in dict.keys(each)]  # type: ignore[arg-type]
+        keys: list[object] = [key for each in self._dicts for key in dict.keys(each)]
         return [*keys, *(item for each in self._objects for item in (each, *gc.get_referents(each)))]
 
     def unchanged(self) -> bool:

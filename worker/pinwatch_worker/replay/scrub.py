@@ -5,22 +5,20 @@ A text field is replaced unless it is listed here as structure, so a field that 
 
 from __future__ import annotations
 
-import json
 import math
 import re
 from collections.abc import Callable, Collection
 from datetime import date
 from typing import Any, Literal, NamedTuple
 
-from google.protobuf import descriptor_pool, json_format, message_factory
 from google.protobuf.descriptor import FieldDescriptor as Field
-from google.protobuf.message import DecodeError
 from temporalio.api.common.v1 import Payload, Payloads
 from temporalio.api.enums.v1 import TaskQueueKind
 from temporalio.api.history.v1 import History, HistoryEvent
 
 from .facts import LOCAL_ACTIVITY_MARKER, PATCH_MARKER, attributes
-from .loader import compact_json, event_name, is_map, is_repeated
+from .loader import event_name, is_map, is_repeated
+from .payloads import UNREADABLE, read_value, write_value
 from .pseudonyms import Pseudonyms
 from .steps import CHANGE_VERSION
 from .vocabulary import WORD, Vocabulary
@@ -157,9 +155,9 @@ class Scrubber:
 
     def _local_activity(self, payload: Payload, path: str) -> None:
         """All bookkeeping, except for an id that the code chose."""
-        data = json.loads(payload.data)
+        data = read_value(payload)
         data["activity_id"] = self._string(payload, "activity_id", data["activity_id"], f"{path}.activity_id")
-        payload.data = compact_json(data)
+        write_value(payload, data)
 
     def _key(self, key: str, path: str) -> tuple[str, str]:
         """A key that the code does not name is data: maps are keyed by e-mail addresses too."""
@@ -175,19 +173,10 @@ class Scrubber:
         if not payload.data:
             return
         try:
-            if payload.metadata.get("encoding") == b"binary/protobuf":
-                payload.data = self._protobuf(payload, path)
-            else:
-                payload.data = compact_json(self._json(json.loads(payload.data), path))
-        except (ValueError, KeyError, RecursionError, DecodeError, json_format.Error):
+            write_value(payload, self._json(read_value(payload), path))
+        except UNREADABLE:
             self.unread.append(path)
             payload.data = self._pseudonyms.noise(payload.data, len(payload.data))
-
-    def _protobuf(self, payload: Payload, path: str) -> bytes:
-        name = payload.metadata.get("messageType", b"").decode()
-        cls = message_factory.GetMessageClass(descriptor_pool.Default().FindMessageTypeByName(name))
-        scrubbed = self._json(json_format.MessageToDict(cls.FromString(payload.data)), path)
-        return bytes(json_format.ParseDict(scrubbed, cls()).SerializeToString())
 
     def _json(self, value: Any, path: str) -> Any:
         if isinstance(value, str):
