@@ -9,7 +9,6 @@ from bench.ledger import app, runs
 from bench.measure import PINWATCH, Row, Timing, timed
 from pinwatch.demo.processes import eventually
 from pinwatch.demo.temporal import (
-    FAST,
     STOCK,
     TemporalServer,
     WorkerProcess,
@@ -43,7 +42,7 @@ async def strand(client):
         async def waiting():
             return len((await handle.fetch_history()).events) >= 10
 
-        await eventually(waiting, f"{name} to wait for approval")
+        await eventually(waiting, f"{name} to wait for approval", seconds=300)
 
     async def listed():
         query = visibility.pinned_to(Version(DEPLOYMENT, "v1"))
@@ -56,7 +55,7 @@ async def strand(client):
 
 
 async def run(folder):
-    async with TemporalServer(folder, {**FAST, **STOCK}) as server:
+    async with TemporalServer(folder, STOCK) as server:
         client = await server.new_namespace(data_converter=app.packed.data_converter)
         env = connection_variables(client)
 

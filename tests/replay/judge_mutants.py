@@ -25,7 +25,9 @@ async def main(folders):
     judged, engines = {}, []
     for number, (name, old, new, _) in enumerate(mutants.BREAKING + mutants.DRIFTING + mutants.HARMLESS):
         load(Path.cwd(), f"mutant{number}", edited(SHOP, old, new))
-        engines.append(engine := Engine(load_candidate(Code(modules=(f"mutant{number}",))), sys.exit))
+        engines.append(
+            engine := Engine(load_candidate(Code(modules=(f"mutant{number}",))), sys.exit, lambda: None)
+        )
         judged[name] = [
             [(await engine.replay(history, read_facts(history, Job()))).result for history in corpus]
             for corpus in corpora

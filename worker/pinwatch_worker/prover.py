@@ -56,7 +56,7 @@ async def prove(
 
 
 class _WarmPool:
-    """One runner process beside the worker, so that a hang cannot harm it. It is kept only during a rescue."""
+    """One runner process beside the worker, so that a hang cannot harm it. It ends when idle."""
 
     def __init__(self, reference: str) -> None:
         self._code = Code(app=reference)

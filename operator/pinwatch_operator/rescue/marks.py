@@ -10,7 +10,6 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from datetime import UTC, datetime
 
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.api.workflow.v1 import VersioningOverride
@@ -33,7 +32,6 @@ class Move:
     deployment: str
     source: str
     target: str
-    set_at: datetime
     event: int  # Where the override entered this run's history.
     replaced: str = ""  # A person's override: DEPLOYMENT:BUILD, or "auto-upgrade".
 
@@ -133,7 +131,6 @@ def _read_mark(event: HistoryEvent) -> Move | None:
         deployment=version.deployment_name,
         source=fields["from"],
         target=version.build_id,
-        set_at=event.event_time.ToDatetime(UTC),
         event=event.event_id,
         replaced=fields["replaced"],
     )

@@ -111,7 +111,10 @@ class _Rescuer:
                     found = await self._look(workflow_id)
                 except _TROUBLE as error:
                     found = _trouble(workflow_id, "", error)
-            waiting.append(found) if isinstance(found, _Waiting) else self._record(found)
+            if isinstance(found, _Waiting):
+                waiting.append(found)
+            else:
+                self._record(found)
 
         async def move(item: _Waiting) -> None:
             async with self._room:

@@ -31,7 +31,7 @@ _DECLARED = options.stacked(
         type=click.FloatRange(min=0, max=86400, min_open=True),
         default=20,
         show_default=True,
-        help="Seconds before a replay is killed. Long histories get more.",
+        help="Seconds without progress before a replay is killed. Large files get more.",
     ),
 )
 

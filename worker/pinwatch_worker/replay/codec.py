@@ -45,7 +45,7 @@ class Codec:
     def _payloads(
         self, history: History, facts: Facts, only: Collection[int] | None
     ) -> Iterator[tuple[HistoryEvent, Any, converter.DataConverter]]:
-        contextual = isinstance(self._converter.payload_codec, converter.WithSerializationContext)
+        contextual = hasattr(self._converter.payload_codec, "with_context")
         for event in history.events if self.active else ():
             if only is None or event.event_id in only:
                 for payloads in _sequences(event):

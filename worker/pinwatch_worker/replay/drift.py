@@ -8,7 +8,6 @@ import json
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from operator import attrgetter
 from typing import Any
 
 from google.protobuf.duration_pb2 import Duration
@@ -60,7 +59,7 @@ def step_drift(recorded: Step, emitted: Step) -> Iterator[Problem]:
 
 
 def _aspect_differences(aspect: Aspect, recorded: Step, emitted: Step) -> list[tuple[str, Any, Any]]:
-    before, after = attrgetter(aspect.event)(recorded.body), attrgetter(aspect.command)(emitted.body)
+    before, after = aspect.values(recorded.body, emitted.body)
     if before == after or (aspect.inherited and not after):
         return []
     if isinstance(after, Payload) and not isinstance(before, Payload):

@@ -40,12 +40,13 @@ class Replay:
 class Engine:
     """`on_deadlock` must end the process: the SDK waits for ever on a thread that it cannot interrupt."""
 
-    def __init__(self, candidate: Candidate, on_deadlock: Callable[[Problem], None]) -> None:
+    def __init__(
+        self, candidate: Candidate, on_deadlock: Callable[[Problem], None], on_progress: Callable[[], None]
+    ) -> None:
         self.candidate = candidate
         self.codec = Codec(candidate.data_converter)
-        self.before_replay: Callable[[], None] = lambda: None
         self._on_deadlock = on_deadlock
-        self._probe = Probe(copy_commands=self.codec.active)
+        self._probe = Probe(on_progress, copy_commands=self.codec.active)
         self._runtime = Runtime(telemetry=TelemetryConfig(logging=None))
         self._executor = ThreadPoolExecutor(1)
         self._open = AsyncExitStack()
@@ -133,7 +134,6 @@ class Engine:
         seen = Observation(
             attributes(history.events[0]).task_queue.name, Tracer(self.candidate) if trace else None, fresh
         )
-        self.before_replay()
         results = await self._replayer(facts.namespace)
         self._probe.current, self._next = seen, WorkflowHistory(facts.workflow_id, history.events)
         seen.failure = (await anext(results)).replay_failure

@@ -19,6 +19,7 @@ from typing import Any
 from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import DecodeError
+from google.protobuf.message_factory import GetMessageClass
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import History, HistoryEvent
 
@@ -152,12 +153,19 @@ def is_repeated(field: Any) -> bool:
 
 def _field_reader(field: Any) -> Reader | None:
     if is_map(field):
-        each = _field_reader(field.message_type.fields_by_name["value"])
-        return each and (lambda entries: {key: each(value) for key, value in entries.items()})
+        return _map_reader(field.message_type.fields_by_name["value"])
     one = _value_reader(field)
     if one and is_repeated(field):
         return lambda items: [one(item) for item in items]
     return one
+
+
+def _map_reader(values: Any) -> Reader | None:
+    read = _value_reader(values)
+    if read and values.message_type:  # Before protobuf 6, a constructor takes no plain values in a map.
+        cls = GetMessageClass(values.message_type)
+        return lambda entries: {key: cls(**read(value)) for key, value in entries.items()}
+    return read and (lambda entries: {key: read(value) for key, value in entries.items()})
 
 
 def _value_reader(field: Any) -> Reader | None:

@@ -227,7 +227,7 @@ class Pool:
             return Result("fail", [Problem("the replay ended its process", _last_line(log))], facts)
         frames = re.findall(r'File "([^"<]+)", line (\d+)', log.rpartition("Timeout (")[2])
         own = (f"{file}:{line}" for file, line in frames if not re.search(r"/lib/python|temporalio", file))
-        summary = f"the replay hung and was killed at its time-out of {self._timeout:g} s"
+        summary = f"the replay made no progress for {self._timeout:g} s and was killed"
         return Result("timeout", [Problem(summary, where=next(own, ""))], facts)
 
     def _count_hang(self, result: Result, weight: int) -> None:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -43,7 +44,8 @@ class Observation:
 
 
 class Probe:
-    def __init__(self, *, copy_commands: bool) -> None:
+    def __init__(self, on_progress: Callable[[], None], *, copy_commands: bool) -> None:
+        self.on_progress = on_progress
         self.current = Observation("")
         self.copy_commands = copy_commands
         probe = self
@@ -81,7 +83,7 @@ class ProbedRunner(WorkflowRunner):
 class _ProbedInstance:
     def __init__(self, inner: Any, info: Info, probe: Probe) -> None:
         self.get_info = lambda: info
-        self._inner, self._seen, self._copy = inner, probe.current, probe.copy_commands
+        self._inner, self._probe, self._seen = inner, probe, probe.current
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._inner, name)
@@ -93,6 +95,7 @@ class _ProbedInstance:
                 return self._inner.activate(activation)
             if job.HasField("signal_workflow"):
                 seen.delivered[job.signal_workflow.signal_name] += 1
+        self._probe.on_progress()
         seen.task = activation.history_length
         places: list[str] = []
         if seen.tracer:
@@ -102,7 +105,7 @@ class _ProbedInstance:
         else:
             completion = self._inner.activate(activation)
         done = completion.successful
-        if self._copy:  # A codec is about to encode these in place.
+        if self._probe.copy_commands:  # A codec is about to encode these in place.
             done = type(done).FromString(done.SerializeToString())
         if len(places) != len(done.commands):
             places = [""] * len(done.commands)

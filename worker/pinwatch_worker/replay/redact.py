@@ -215,7 +215,7 @@ def _unchanged(before: Sequence[Atom], after: Sequence[Atom]) -> list[str]:
 
 def _record_afresh(event: Any, command: Step) -> None:
     for aspect in command.kind.aspects:
-        old, new = attrgetter(aspect.event)(event), attrgetter(aspect.command)(command.body)
+        old, new = aspect.values(event, command.body)
         if old == new or not (new.ByteSize() if isinstance(new, Message) else new):
             continue
         if isinstance(new, str):

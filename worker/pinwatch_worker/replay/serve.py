@@ -12,6 +12,7 @@ import gc
 import json
 import os
 import sys
+import time
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -21,14 +22,15 @@ from .facts import read_facts
 from .loader import load_history
 from .protocol import REPLY_MARK, Code, Facts, Job, Problem, Redaction, Refusal, Result
 
-# A long history gets this much more time than --timeout. Replay is about twenty times as fast.
-_EVENTS_PER_SECOND = 250
-_BYTES_PER_SECOND = 2**20
+# Reading or redacting a large file shows no progress, so it gets this much more time than --timeout.
+_BYTES_PER_SECOND = 2**17
+_WATCHDOG_STEP = 0.5
 
 
 class _Runner:
     def __init__(self, jobs: BinaryIO, replies: BinaryIO, timeout: float) -> None:
         self._jobs, self._replies, self._timeout = jobs, replies, timeout
+        self._patience, self._put_off = timeout, 0.0
         self._facts = Facts()
         self._redactor: Any = None
 
@@ -36,16 +38,18 @@ class _Runner:
         self._replies.write(REPLY_MARK + json.dumps(message, default=vars).encode() + b"\n")
         self._replies.flush()
 
-    def _allow(self, seconds: float) -> None:
-        # This watchdog is a C thread, so it fires even when workflow code never lets go of the interpreter.
-        faulthandler.dump_traceback_later(self._timeout + seconds, exit=True)
+    def _progressed(self) -> None:
+        """Puts the watchdog off. It is a C thread, so it fires even if the code never lets go of Python."""
+        if time.monotonic() > self._put_off + _WATCHDOG_STEP:
+            self._put_off = time.monotonic()
+            faulthandler.dump_traceback_later(self._patience + _WATCHDOG_STEP, exit=True)
 
     def _deadlocked(self, problem: Problem) -> None:
         self.reply(result=Result("timeout", [problem], self._facts))
         os._exit(0)
 
     async def serve(self, code: Code) -> None:
-        self._engine = Engine(load_candidate(code), self._deadlocked)
+        self._engine = Engine(load_candidate(code), self._deadlocked, self._progressed)
         candidate = self._engine.candidate
         self.reply(types=candidate.files(), dynamic=None in candidate.types)
         # Each replay leaves a sandbox's modules behind as cycles. Collect those, but not all that is loaded.
@@ -60,7 +64,8 @@ class _Runner:
                 self.reply(sources=candidate.sources())
                 continue
             data = self._jobs.read(request["size"])
-            self._allow(len(data) / _BYTES_PER_SECOND)
+            self._patience, self._put_off = self._timeout + len(data) / _BYTES_PER_SECOND, 0
+            self._progressed()
             job = Job(**request["job"])
             if job.redact:
                 job = dataclasses.replace(job, redact=Redaction(**request["job"]["redact"]))
@@ -75,11 +80,6 @@ class _Runner:
         if facts.workflow_type in hanging:
             return Result("timeout", [Problem(hanging[facts.workflow_type])], facts, skipped=True)
         self.reply(started=facts.workflow_type)  # Should the watchdog fire, the pool knows what hung.
-
-        def allow_one_replay() -> None:
-            self._allow(facts.events / _EVENTS_PER_SECOND + len(data) / _BYTES_PER_SECOND)
-
-        self._engine.before_replay = allow_one_replay
         if job.redact:
             from .redact import Redactor
 

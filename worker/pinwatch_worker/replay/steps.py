@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import defaultdict, deque
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from operator import attrgetter
 from typing import Any, NamedTuple
@@ -22,6 +22,12 @@ class Aspect(NamedTuple):
     event: str
     command: str
     inherited: bool = False  # The server fills in what the command leaves out.
+
+    def values(self, event: Any, command: Any) -> tuple[Any, Any]:
+        path = self.command
+        if path == _INDEXED and isinstance(command.search_attributes, Mapping):
+            path = "search_attributes"  # Older SDKs have the map itself there.
+        return attrgetter(self.event)(event), attrgetter(path)(command)
 
 
 @dataclass(frozen=True, eq=False)

@@ -13,6 +13,9 @@ from typing import Any
 from .candidate import Candidate, shown
 
 _RETURNS = {number for name, number in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
+# The SDK has no hook for timers. If it renames this function, messages only lose their line.
+_ADD_COMMAND = "_add_command"
+_HOOKS = {_ADD_COMMAND, "patched", "deprecate_patch"}
 _IS_FUNCTION = 0x1  # CO_OPTIMIZED: not a module or class body, which the sandbox runs again for each run.
 
 
@@ -25,6 +28,7 @@ class Tracer:
         self.patches: set[str] = set()
         self.commands: list[str] = []  # Where each command of the current activation came from.
         self._last = ("", 0)
+        self._foreign: set[str] = set()
 
     @property
     def place(self) -> str:
@@ -43,18 +47,20 @@ class Tracer:
             sys.settrace(previous)
 
     def _call(self, frame: FrameType, _event: str, _argument: Any) -> Any:
+        """Runs on every call in the SDK too, so the usual case comes first."""
         code = frame.f_code
+        if code.co_filename in self._foreign and code.co_name not in _HOOKS:
+            return None
         if frame.f_trace:  # A coroutine goes on.
             self._last = (code.co_filename, frame.f_lineno)
             return frame.f_trace
         if self._owns(frame.f_globals.get("__name__") or "", code.co_filename):
-            return (
-                self._lines(code.co_filename, code.co_firstlineno) if code.co_flags & _IS_FUNCTION else None
-            )
-        # The SDK has no hook for timers. If it renames this function, messages only lose their line.
-        if code.co_name == "_add_command":
+            is_function = code.co_flags & _IS_FUNCTION
+            return self._lines(code.co_filename, code.co_firstlineno) if is_function else None
+        self._foreign.add(code.co_filename)
+        if code.co_name == _ADD_COMMAND:
             self.commands.append(self.place)
-        elif code.co_name in ("patched", "deprecate_patch") and "id" in frame.f_locals:
+        elif code.co_name in _HOOKS and "id" in frame.f_locals:
             self.patches.add(frame.f_locals["id"])
         return None
 
