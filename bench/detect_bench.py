@@ -4,6 +4,8 @@ import asyncio
 import time
 from pathlib import Path
 
+import yaml
+
 from bench.measure import PINWATCH, Row, Timing, timed
 from bench.parcel_fleet import Versions
 from pinwatch.demo.processes import eventually
@@ -80,23 +82,38 @@ async def one_deployment(server, cluster, folder):
 
 
 async def populate(fleet, site):
-    for build in BUILDS:
-        version = await fleet.release(site.deployment, build, site.name)
+    for version in await fleet.release(site.deployment, BUILDS, site.name):
         await fleet.start_runs(version, site.name, 3)
 
-    def describe_in_cluster():
-        site.cluster.apply(*site.resources(), *(site.child(build) for build in BUILDS))
-        site.status(**settled(BUILDS[-1]))
-        for build in BUILDS:
-            site.run_pod(build)
 
-    await asyncio.to_thread(describe_in_cluster)
+def describe_in_cluster(cluster, sites):
+    """In two calls, since one each would take minutes."""
+    objects, statuses = [], []
+    for site in sites:
+        connection, resource = site.resources()
+        pods = [site.pod(build) for build in BUILDS]
+        objects += [connection, resource, *map(site.child, BUILDS), *pods]
+        statuses += [
+            resource | {"status": settled(BUILDS[-1])},
+            *(pod | {"status": site.pod_status()} for pod in pods),
+        ]
+    cluster.apply(*objects)
+    cluster.kubectl(
+        "apply",
+        "--server-side",
+        "--force-conflicts",
+        "--subresource=status",
+        "-f",
+        "-",
+        stdin=yaml.safe_dump_all(statuses),
+    )
 
 
 async def many_deployments(server, cluster, folder):
     client, namespace = await server.new_namespace(), cluster.new_namespace()
     sites = [Site(cluster, client, namespace, f"app-{number}") for number in range(DEPLOYMENTS)]
     size = f"{DEPLOYMENTS} deployments of {len(BUILDS)} versions"
+    describe_in_cluster(cluster, sites)
     async with Versions(client) as fleet:
         for start in range(0, DEPLOYMENTS, 5):
             await asyncio.gather(*(populate(fleet, site) for site in sites[start : start + 5]))

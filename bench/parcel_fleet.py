@@ -2,8 +2,11 @@
 
 import asyncio
 import contextlib
+import functools
 
+from temporalio.api.workflowservice.v1 import SetWorkerDeploymentCurrentVersionRequest
 from temporalio.common import PinnedVersioningOverride, VersioningBehavior, WorkerDeploymentVersion
+from temporalio.service import RPCError
 from temporalio.worker import (
     PollerBehaviorSimpleMaximum,
     UnsandboxedWorkflowRunner,
@@ -12,7 +15,6 @@ from temporalio.worker import (
 )
 
 from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import set_current
 from pinwatch_core import visibility
 from tests.apps.parcel_workflows import Parcel
 
@@ -22,20 +24,39 @@ class Versions(contextlib.AsyncExitStack):
         super().__init__()
         self.client, self.workers = client, {}
 
-    async def release(self, deployment, build, queue):
-        version = WorkerDeploymentVersion(deployment, build)
-        worker = Worker(
-            self.client,
-            task_queue=queue,
-            workflows=[Parcel],
-            workflow_runner=UnsandboxedWorkflowRunner(),
-            workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(4),
-            deployment_config=WorkerDeploymentConfig(version, True, VersioningBehavior.PINNED),
+    async def release(self, deployment, builds, queue):
+        """Make each build current in turn."""
+        versions = [WorkerDeploymentVersion(deployment, build) for build in builds]
+        for version in versions:
+            self.workers[version] = Worker(
+                self.client,
+                task_queue=queue,
+                workflows=[Parcel],
+                workflow_runner=UnsandboxedWorkflowRunner(),
+                workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(4),
+                deployment_config=WorkerDeploymentConfig(version, True, VersioningBehavior.PINNED),
+            )
+            self.callback(asyncio.create_task(self.workers[version].run()).cancel)
+        for version in versions:
+            await eventually(
+                functools.partial(self._promoted, version), f"{version} to become current", seconds=300
+            )
+        return versions
+
+    async def _promoted(self, version):
+        request = SetWorkerDeploymentCurrentVersionRequest(
+            namespace=self.client.namespace,
+            deployment_name=version.deployment_name,
+            build_id=version.build_id,
+            identity="bench",
         )
-        self.workers[version] = worker
-        self.callback(asyncio.create_task(worker.run()).cancel)
-        await set_current(self.client, deployment, build)
-        return version
+        try:
+            return (
+                await self.client.workflow_service.set_worker_deployment_current_version(request) is not None
+            )
+        except RPCError:
+            await asyncio.sleep(1)  # Each attempt is a write, and many would starve the registrations.
+            return False
 
     async def start_runs(self, version, queue, count):
         places = asyncio.Semaphore(16)

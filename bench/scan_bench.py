@@ -44,8 +44,7 @@ async def run(folder):
         for total in (1000, 10_000):
             client = await server.new_namespace()
             async with Versions(client) as fleet:
-                for number in range(5):
-                    version = await fleet.release("shop/parcels", f"v{number}", "parcels")
+                for version in await fleet.release("shop/parcels", ["v1", "v2", "v3", "v4", "v5"], "parcels"):
                     await fleet.start_runs(version, "parcels", total // 5)
                 await fleet.all_asleep(total)
                 stock, expected = await list_and_describe(client)

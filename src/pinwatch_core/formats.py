@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+import shutil
+import sys
+import textwrap
 from collections.abc import Callable, Iterator
 from xml.etree import ElementTree
 
@@ -34,13 +37,22 @@ def _text(report: Report) -> Iterator[str]:
             yield from (*_aligned(table), "")
     for entry, severity in _shown(report):
         yield f"{click.style(entry.label, fg=_COLOURS[severity], bold=True)}  {printable(entry.subject)}"
-        yield from (f"  {printable(line)}" for line in (entry.message, *entry.details) if line)
+        yield from (_paragraph(line) for line in (entry.message, *entry.details) if line)
         yield from (click.style(f"    {printable(command)}", bold=True) for command in entry.commands)
         yield ""
     for unknown in report.unknown:
         yield f"{click.style('unknown', fg='magenta', bold=True)}  {printable(unknown.subject)}"
-        yield from (f"  {printable(unknown.cause)}", "")
+        yield from (_paragraph(unknown.cause), "")
     yield printable(report.summary)
+
+
+def _paragraph(text: str) -> str:
+    """Wrapped for a person at a terminal, and left on one line for a log or a search."""
+    line = f"  {printable(text)}"
+    if not sys.stdout.isatty():
+        return line
+    width = shutil.get_terminal_size().columns
+    return textwrap.fill(line, width, subsequent_indent="  ", break_long_words=False, break_on_hyphens=False)
 
 
 def _aligned(table: Table) -> Iterator[str]:

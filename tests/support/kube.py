@@ -96,9 +96,12 @@ class Site:
     def pod(self, build):
         return self.object("v1", "Pod", f"{self.name}-{build}-0", self.labels(build), spec=TEMPLATE["spec"])
 
-    def run_pod(self, build, waiting=None, ready=True):
+    def run_pod(self, build, **state):
         self.cluster.apply(self.pod(build))
-        state = {"waiting": {"reason": waiting}} if waiting else {"running": {}, "waiting": None}
+        self.cluster.set_status("pod", self.namespace, f"{self.name}-{build}-0", self.pod_status(**state))
+
+    def pod_status(self, waiting=None, ready=True):
+        state = {"waiting": {"reason": waiting}} if waiting else {"running": {}}
         container = {
             "name": "worker",
             "image": "x",
@@ -106,14 +109,13 @@ class Site:
             "ready": ready and not waiting,
             "restartCount": 1,
         }
-        status = {
+        return {
             "phase": "Running",
             "conditions": [
                 {"type": "Ready", "status": str(container["ready"]), "lastTransitionTime": stamp()}
             ],
             "containerStatuses": [{**container, "state": state}],
         }
-        self.cluster.set_status("pod", self.namespace, f"{self.name}-{build}-0", status)
 
     def up(self, build, **options):
         self.cluster.apply(self.child(build, **options))
