@@ -15,6 +15,7 @@ from pinwatch_operator.rescue.marks import unfinished_move
 from pinwatch_operator.rescue.move import Mover
 from pinwatch_operator.rescue.runs import Run, pin
 from pinwatch_operator.rescue.target import find_target
+from pinwatch_worker.replay.facts import last_change
 from tests.rescue.depot import DEPLOYMENT, Depot
 from tests.rescue.parcels_app import sealed
 from tests.support.cli import pinwatch_async
@@ -65,11 +66,15 @@ async def test_a_mixed_set_ends_with_each_run_in_the_right_place(depot, tmp_path
     }
     movable = {*plain, "unborn"} - refusals.keys()
 
-    lengths = {name: (await Run.describe(depot.client, name)).length for name in movable}
+    async def states():
+        runs = [await Run.describe(depot.client, name) for name in sorted(movable)]
+        return [(run.override, last_change(await run.events())) for run in runs]
+
+    before = await states()
     plan = await depot.rescue("--build", "v1")
     assert plan.outcomes == dict.fromkeys(movable, "would-move") | dict.fromkeys(refusals, "refused")
     assert f"override ({DEPLOYMENT}:v1) would be removed" in plan.messages["held"]
-    assert lengths == {name: (await Run.describe(depot.client, name)).length for name in movable}
+    assert await states() == before
     assert not list(tmp_path.glob("*.jsonl"))
 
     await depot.client.get_workflow_handle("gone").terminate()

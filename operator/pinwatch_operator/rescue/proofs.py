@@ -25,7 +25,7 @@ from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import PROOF_WORKFLOW
 
 # On a worker without the proof workflow, the first question stays open until it times out.
-_PROBE_TIMEOUT = timedelta(seconds=20)
+_PROBE_TIMEOUT = timedelta(seconds=45)
 
 
 class _NoProofWorkflow(PinwatchError):
