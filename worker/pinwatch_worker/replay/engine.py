@@ -45,7 +45,7 @@ class Engine:
     ) -> None:
         self.candidate = candidate
         self.codec = Codec(candidate.data_converter)
-        self._on_deadlock = on_deadlock
+        self._on_deadlock, self.on_progress = on_deadlock, on_progress
         self._probe = Probe(on_progress, copy_commands=self.codec.active)
         self._runtime = Runtime(telemetry=TelemetryConfig(logging=None))
         self._executor = ThreadPoolExecutor(1)

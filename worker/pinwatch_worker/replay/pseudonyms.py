@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import functools
 import hashlib
+import math
 import string
 from datetime import date
 
 _FEISTEL_ROUNDS = 6
+_TOO_MANY_TO_COLLIDE = 2**32  # Words of one shape. Above this, one hash does.
 _DATE_SPREAD_DAYS = 3650
 _HEX = "0123456789abcdef"
 
@@ -57,6 +59,9 @@ class Pseudonyms:
 
     def _permute(self, text: str, alphabets: list[str]) -> str:
         """A Feistel network, so that two short ids never get one pseudonym, as they would under a hash."""
+        if math.prod(map(len, alphabets[:32])) > _TOO_MANY_TO_COLLIDE:
+            picks = zip(self.noise(text, len(text)), alphabets, strict=True)
+            return "".join([alphabet[byte % len(alphabet)] for byte, alphabet in picks])
         foreign = "".join(char for char in text if not char.isascii())
         shape = f"{[len(alphabet) for alphabet in alphabets]}{foreign}"
         values = [max(alphabet.find(char), 0) for char, alphabet in zip(text, alphabets, strict=True)]

@@ -101,7 +101,8 @@ class _Trial:
         self._tried: dict[frozenset[Group], bool] = {}
         self._last_held: tuple[frozenset[Group], History] | None = None
 
-        survey = Scrubber(self._pseudonyms, self._vocabulary)
+        self._always: set[str] = set()
+        survey = self._scrubber()
         survey.history(history)
         self._atoms, self.unread = survey.atoms, survey.unread
         self._groups = _groups(self._atoms, {step.event for step in recorded_steps(history)})
@@ -116,7 +117,7 @@ class _Trial:
 
     def _scrubber(self, groups: Collection[Group] = ()) -> Scrubber:
         keep = self._always.union(*(self._groups[group] for group in groups))
-        return Scrubber(self._pseudonyms, self._vocabulary, keep)
+        return Scrubber(self._pseudonyms, self._vocabulary, keep, self._engine.on_progress)
 
     async def _stored(self, plain: History) -> tuple[History, Facts]:
         history = History(events=plain.events)

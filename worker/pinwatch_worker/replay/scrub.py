@@ -57,7 +57,14 @@ class Atom(NamedTuple):
 class Scrubber:
     """Values in `keep` stay wherever they occur, since code compares and joins them across fields."""
 
-    def __init__(self, pseudonyms: Pseudonyms, vocabulary: Vocabulary, keep: Collection[str] = ()) -> None:
+    def __init__(
+        self,
+        pseudonyms: Pseudonyms,
+        vocabulary: Vocabulary,
+        keep: Collection[str] = (),
+        on_progress: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._on_progress = on_progress
         self._pseudonyms, self._vocabulary, self._keep = pseudonyms, vocabulary, keep
         self.atoms: list[Atom] = []
         self.unread: list[str] = []  # Fields whose payloads could not be read, and became noise.
@@ -205,12 +212,15 @@ class Scrubber:
         return re.sub(r"\d+", lambda run: self._swap(run[0], path, "number", self._pseudonyms.word), text)
 
     def text(self, text: str, path: str) -> str:
+        self._on_progress()
         if _AMOUNT.fullmatch(text):
             return self._digits(text, path)
         return _TOKEN.sub(lambda token: self._token(token, path), text)
 
     def _token(self, token: re.Match[str], path: str) -> str:
         names = self._pseudonyms
+        if not token.lastgroup:
+            return self._swap(token[0], path, self._sort(token[0]), names.word)
         if token["uuid"]:
             return self._swap(token[0], path, "text", names.uuid)
         if token["time"]:
