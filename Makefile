@@ -12,7 +12,7 @@ demo: $(READY)
 	$(BIN)/pinwatch demo
 
 test: lint corpus
-	$(BIN)/pytest -q -n 3 --dist loadfile
+	$(BIN)/pytest -q -n 5 --dist loadfile
 
 lint: $(READY)
 	$(BIN)/ruff check .
