@@ -22,7 +22,9 @@ _NEVER_ENCODED = {"search_attributes", "header"}
 
 class Codec:
     def __init__(self, data_converter: converter.DataConverter) -> None:
-        self.active = bool(data_converter.payload_codec or getattr(data_converter, "external_storage", None))
+        stores = bool(getattr(data_converter, "external_storage", None))
+        self.active = stores or data_converter.payload_codec is not None
+        self.needs_context = stores or hasattr(data_converter.payload_codec, "with_context")
         self._converter = dataclasses.replace(
             data_converter, payload_converter_class=converter.DefaultPayloadConverter
         )
@@ -45,11 +47,10 @@ class Codec:
     def _payloads(
         self, history: History, facts: Facts, only: Collection[int] | None
     ) -> Iterator[tuple[HistoryEvent, Any, converter.DataConverter]]:
-        contextual = hasattr(self._converter.payload_codec, "with_context")
         for event in history.events if self.active else ():
             if only is None or event.event_id in only:
                 for payloads in _sequences(event):
-                    context = contextual and _context(event, history, facts)
+                    context = self.needs_context and _context(event, history, facts)
                     yield (
                         event,
                         payloads,

@@ -46,7 +46,7 @@ class Engine:
         self.candidate = candidate
         self.codec = Codec(candidate.data_converter)
         self._on_deadlock, self.on_progress = on_deadlock, on_progress
-        self._probe = Probe(on_progress, copy_commands=self.codec.active)
+        self._probe = Probe(on_progress, self.codec)
         self._runtime = Runtime(telemetry=TelemetryConfig(logging=None))
         self._executor = ThreadPoolExecutor(1)
         self._open = AsyncExitStack()

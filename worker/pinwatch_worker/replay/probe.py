@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -16,6 +17,7 @@ from temporalio.worker import (
 )
 from temporalio.workflow import Info
 
+from .codec import Codec
 from .sandboxes import Sandboxes
 from .tracer import Tracer
 
@@ -44,10 +46,10 @@ class Observation:
 
 
 class Probe:
-    def __init__(self, on_progress: Callable[[], None], *, copy_commands: bool) -> None:
+    def __init__(self, on_progress: Callable[[], None], codec: Codec) -> None:
         self.on_progress = on_progress
         self.current = Observation("")
-        self.copy_commands = copy_commands
+        self.codec = codec
         probe = self
 
         class CountSignals(WorkflowInboundInterceptor):
@@ -84,6 +86,10 @@ class _ProbedInstance:
     def __init__(self, inner: Any, info: Info, probe: Probe) -> None:
         self.get_info = lambda: info
         self._inner, self._probe, self._seen = inner, probe, probe.current
+        if not probe.codec.needs_context:  # The SDK would enter the sandbox twice for every payload.
+            self.get_serialization_context = lambda _command: None
+            store_context = functools.cache(lambda: inner.get_external_store_context(None))
+            self.get_external_store_context = lambda _command: store_context()
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self._inner, name)
@@ -105,7 +111,7 @@ class _ProbedInstance:
         else:
             completion = self._inner.activate(activation)
         done = completion.successful
-        if self._probe.copy_commands:  # A codec is about to encode these in place.
+        if self._probe.codec.active:  # A codec is about to encode these in place.
             done = type(done).FromString(done.SerializeToString())
         if len(places) != len(done.commands):
             places = [""] * len(done.commands)
