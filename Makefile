@@ -12,7 +12,7 @@ demo: $(READY)
 	$(BIN)/pinwatch demo
 
 test: lint corpus
-	$(BIN)/pytest -q -n 5 --dist loadfile
+	$(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .

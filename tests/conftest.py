@@ -1,4 +1,4 @@
-"""Real servers, started once per test process and only when a test asks for one."""
+"""Real servers, started for each test file that asks for one. An idle one still costs CPU."""
 
 import pytest
 from hypothesis import settings
@@ -12,7 +12,7 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 async def temporal(tmp_path_factory):
     async with TemporalServer(tmp_path_factory.mktemp("temporal")) as server:
         yield server
@@ -24,7 +24,7 @@ async def client(temporal):
     return await temporal.new_namespace()
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="module")
 async def cluster(tmp_path_factory):
     async with Cluster(tmp_path_factory.mktemp("cluster")) as running:
         yield running

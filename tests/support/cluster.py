@@ -163,8 +163,15 @@ class Cluster:
         return done.stdout
 
     def apply(self, *objects):
+        # The server refuses unknown fields by itself; kubectl's own check would first download every schema.
         self.kubectl(
-            "apply", "--server-side", "--force-conflicts", "-f", "-", stdin=yaml.safe_dump_all(objects)
+            "apply",
+            "--server-side",
+            "--force-conflicts",
+            "--validate=false",
+            "-f",
+            "-",
+            stdin=yaml.safe_dump_all(objects),
         )
 
     def get(self, *arguments):

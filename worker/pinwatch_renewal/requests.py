@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -30,8 +31,8 @@ class Request(BaseModel):
 
     lease: Identifier
 
-    async def send(self, intake: Intake) -> object:
-        raise NotImplementedError
+    @abstractmethod
+    async def send(self, intake: Intake) -> object: ...
 
 
 class Outreach(Request):
@@ -62,8 +63,8 @@ class ToCycle(Request):
         result = await self.deliver(intake, address)
         return {**vars(address), "workflow_id": address.workflow_id, "result": result or "delivered"}
 
-    async def deliver(self, intake: Intake, address: Address) -> str | None:
-        raise NotImplementedError
+    @abstractmethod
+    async def deliver(self, intake: Intake, address: Address) -> str | None: ...
 
 
 class Decide(ToCycle):
