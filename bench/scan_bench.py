@@ -1,7 +1,6 @@
 """A healthy scan of five versions, against listing every open run and describing each."""
 
 import asyncio
-import statistics
 import time
 from collections import Counter
 
@@ -9,6 +8,7 @@ from bench.measure import PINWATCH, Row, Timing, timed
 from bench.parcel_fleet import Versions
 from pinwatch.demo.temporal import STOCK, TemporalServer, connection_variables
 from pinwatch_operator.assessment import assess
+from pinwatch_operator.collect.pace import CONTINUOUS
 from pinwatch_operator.scan import Access, Scanner
 from pinwatch_operator.thresholds import Thresholds
 
@@ -23,15 +23,18 @@ async def list_and_describe(client):
     return Timing(time.perf_counter() - started), counts
 
 
-async def scan(server, namespace):
+def calls_of(scanner):
+    return sum(reader.call.made.total() for reader in scanner.readers.values())
+
+
+async def scan(scanner):
     await asyncio.sleep(3)  # Lets the server's rate limit refill between measurements.
-    started = time.perf_counter()
-    scanner = Scanner(Access(server.address, (namespace,)), Thresholds())
+    started, before = time.perf_counter(), calls_of(scanner)
     assessment = assess(await scanner.scan())
     seconds = time.perf_counter() - started
     assert not assessment.findings and not assessment.gaps, assessment
     counts = {build.version.build_id: build.runs.count for _, build in assessment.snapshot.builds()}
-    return seconds, counts, sum(reader.call.made.total() for reader in scanner.readers.values())
+    return seconds, counts, calls_of(scanner) - before
 
 
 async def run(folder):
@@ -41,18 +44,27 @@ async def run(folder):
         target="0.2 s",
     )
     async with TemporalServer(folder, STOCK) as server:
-        for total in (1000, 10_000):
+        for total in (10_000, 1000):
             client = await server.new_namespace()
             async with Versions(client) as fleet:
                 for version in await fleet.release("shop/parcels", ["v1", "v2", "v3", "v4", "v5"], "parcels"):
                     await fleet.start_runs(version, "parcels", total // 5)
                 await fleet.all_asleep(total)
                 stock, expected = await list_and_describe(client)
-                scans = [await scan(server, client.namespace) for _ in range(5)]
-                assert all(counts == expected for _, counts, _ in scans)
-                ours = Timing(statistics.median(seconds for seconds, _, _ in scans))
-                name = f"Scan of {total:,} runs ({scans[-1][2]} calls)"
-                yield Row(name, ours, stock, "100x" if total == 10_000 else "")
+                access = Access(server.address, (client.namespace,))
+                running = Scanner(access, Thresholds(), CONTINUOUS)
+                for _ in range(2):
+                    await running.scan()
+                cold = [Scanner(access, Thresholds()) for _ in range(5)]
+                for name, scanners in (
+                    ("Operator's scan", [running] * 5),
+                    ("First scan, every build probed,", cold),
+                ):
+                    scans = [await scan(scanner) for scanner in scanners]
+                    assert all(counts == expected for _, counts, _ in scans)
+                    seconds, _, calls = sorted(scans, key=lambda each: each[0])[2]
+                    target = "100x" if total == 10_000 else ""
+                    yield Row(f"{name} of {total:,} runs ({calls} calls)", Timing(seconds), stock, target)
                 await asyncio.sleep(3)
                 whole = await asyncio.to_thread(timed, [*PINWATCH, "check"], env=connection_variables(client))
                 yield Row(f"`check` of {total:,} runs, start-up included", whole, stock)

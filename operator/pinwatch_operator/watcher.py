@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
+import gc
 import logging
 import time
 from dataclasses import replace
@@ -37,6 +38,7 @@ class Watcher:
         return time.monotonic() - self._turned - self._interval
 
     async def run(self) -> None:
+        gc.freeze()  # What the imports made need not be looked at by each collection.
         # Writing is a task of its own, so that a slow API server does not slow detection.
         await asyncio.gather(self._keep_scanning(), self._keep_writing())
 
@@ -45,6 +47,7 @@ class Watcher:
             started = time.monotonic()
             self.wake.clear()
             await self._scan()
+            gc.collect()  # Tasks and errors hold old snapshots in cycles, which would pile up.
             self._turned = time.monotonic()
             self.state.scan_seconds = self._turned - started
             await asyncio.sleep(min(self._interval, _SHORTEST_PAUSE_SECONDS))

@@ -38,7 +38,7 @@ _API_VERSIONS = {
 }
 API_VERSION = {kind: version for version, kinds in _API_VERSIONS.items() for kind in kinds}
 _DEADLINE_SECONDS = 5
-_PAGE = 250
+_PAGE = 100
 
 
 class KubeError(PinwatchError):

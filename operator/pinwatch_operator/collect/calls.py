@@ -17,7 +17,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from pinwatch_worker.connection import connection_failure
 
 DEADLINE = timedelta(seconds=5)
-_REFUSALS_FORGIVEN = 8
+_REFUSALS_FORGIVEN = 12
 
 # Set in tasks that refresh slow-moving facts, which must leave room for finding orphans.
 in_background: ContextVar[bool] = ContextVar("in_background", default=False)
@@ -66,7 +66,9 @@ class Calls:
         # Under a fifth of the stock limits per namespace: 10, 50 and 2,400 calls a second.
         budgets = {"visibility": Budget(1.6, 21), "deployment": Budget(8, 105), "general": Budget(100, 600)}
         self._budgets = budgets if budgeted else {}
-        self._in_flight = {name: asyncio.Semaphore(64 if name == "general" else 8) for name in budgets}
+        # The SDK starts a thread for each answer that waits for Python, so few calls go at once.
+        self._in_flight = {name: asyncio.Semaphore(6) for name in budgets}
+        self._probing = asyncio.Semaphore(256)  # A probe of a dead build only waits.
 
     async def __call__(self, method: str, request: Any, *, deadline: timedelta = DEADLINE) -> Any:
         request.namespace = self.client.namespace
@@ -75,14 +77,14 @@ class Calls:
         while True:
             if self._budgets:
                 await self._budgets[limit].take()
-            async with self._in_flight[limit]:
+            async with self._probing if method == "query_workflow" else self._in_flight[limit]:
                 try:
                     return await self._once(method, request, deadline)
                 except Unreadable as error:
                     refusals += 1
                     if error.status != RPCStatusCode.RESOURCE_EXHAUSTED or refusals > _REFUSALS_FORGIVEN:
                         raise
-                    await asyncio.sleep(random.uniform(0.1, 0.3) * refusals)
+                    await asyncio.sleep(random.uniform(0.05, 0.15) * refusals)
 
     async def unless_missing(self, method: str, request: Any) -> Any:
         """None where the object does not exist."""

@@ -20,6 +20,7 @@ from pinwatch_operator.ids import CheckId
 from pinwatch_operator.snapshot.temporal import EXAMPLES, Runs
 
 _COUNTED_ONE_BY_ONE = 20
+_ASKED_AT_ONCE = 8
 _ROWS_PER_VERSION = 10
 _NEEDS_COUNTS = (CheckId.CANNOT_RESTART, CheckId.DRAINING_TOO_LONG, CheckId.NOT_RETIRED)
 
@@ -40,7 +41,8 @@ async def _list_others(
 ) -> dict[Version, Runs]:
     crowded = memory.crowded - alive
     rows = max(50, _ROWS_PER_VERSION * (len(doubtful) + len(alive)))
-    census = runs.census(reading.call, visibility.PINNED, excluding=alive | crowded, rows=rows)
+    likely = set(filter(visibility.searchable, doubtful)) if len(doubtful) <= _ASKED_AT_ONCE else set()
+    census = runs.census(reading.call, visibility.PINNED, excluding=alive | crowded, rows=rows, likely=likely)
     found = await reading.attempt(census, "pinned runs")
     if found is None:
         return {}
@@ -55,6 +57,8 @@ async def _list_others(
             found[version] = crowd
             if not crowd.has_oldest:
                 memory.crowded.add(version)
+        elif version in found and not found[version].count:
+            del found[version]  # Only a guess that it has runs, and no proof that it has none.
 
     await asyncio.gather(*map(count_crowd, crowded))
     return found
@@ -69,8 +73,11 @@ async def _crowd(call: Calls, version: Version) -> Runs:
 
 
 async def _count(reading: Reading, versions: set[Version]) -> dict[Version, Runs]:
+    # A fleet of another size is counted anew, which is cheaper than counting many newcomers one by one.
     together = reading.cache.get(
-        "counts", lambda: _counts(reading.call, versions), max_age=max(15, len(versions))
+        ("counts", len(versions) // _COUNTED_ONE_BY_ONE),
+        lambda: _counts(reading.call, versions),
+        max_age=max(15, len(versions)),
     )
     known = await reading.attempt(together, "run counts", checks=_NEEDS_COUNTS)
     if known is None:

@@ -82,12 +82,13 @@ def by_version(runs: Iterable[Run]) -> dict[Version, list[Run]]:
 
 
 async def census(
-    call: Calls, query: str, *, excluding: Collection[Version], rows: int
+    call: Calls, query: str, *, excluding: Collection[Version], rows: int, likely: Collection[Version] = ()
 ) -> dict[Version, Runs]:
     """Every version that has runs matching `query`, including versions that Temporal has deleted.
 
     The server cannot group by version, so each full page rules its versions out of the next. For those the
-    count is a lower bound and `has_oldest` is False.
+    count is a lower bound and `has_oldest` is False. The same goes for the `likely` ones once a page is full,
+    since asking for each at once is quicker than finding them a page at a time.
     """
     found: dict[Version, Runs] = {}
     while True:
@@ -99,6 +100,7 @@ async def census(
         found |= {version: Runs.of(runs, complete=complete) for version, runs in groups.items()}
         if complete:
             return found
+        found = dict.fromkeys(set(likely) - known, Runs(0, has_oldest=False)) | found
         if not groups:
             raise Unreadable("runs of a version that Temporal cannot search for hide the others")
 
