@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from abc import abstractmethod
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -31,8 +30,8 @@ class Request(BaseModel):
 
     lease: Identifier
 
-    @abstractmethod
-    async def send(self, intake: Intake) -> object: ...
+    async def send(self, intake: Intake) -> object:
+        raise NotImplementedError
 
 
 class Outreach(Request):
@@ -63,8 +62,8 @@ class ToCycle(Request):
         result = await self.deliver(intake, address)
         return {**vars(address), "workflow_id": address.workflow_id, "result": result or "delivered"}
 
-    @abstractmethod
-    async def deliver(self, intake: Intake, address: Address) -> str | None: ...
+    async def deliver(self, intake: Intake, address: Address) -> str | None:
+        raise NotImplementedError
 
 
 class Decide(ToCycle):
