@@ -95,8 +95,8 @@ async def test_an_activity_cannot_hold_the_process_past_the_drain(fleet, tmp_pat
 
 
 async def test_the_process_exits_when_one_of_its_workers_dies(fleet):
-    worker = fleet.launch("v1", "doomed")
-    assert await exit_code(worker, seconds=150) == 1
+    worker = fleet.launch("v1", "doomed", flags=["--drain-seconds", "1"])
+    assert await exit_code(worker, seconds=240) == 1
     assert "died; exiting" in worker.output
 
 

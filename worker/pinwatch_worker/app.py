@@ -29,6 +29,7 @@ _RESERVED_OPTIONS = frozenset(
         "deployment_config",
         "graceful_shutdown_timeout",
         "interceptors",
+        "on_fatal_error",
         "plugins",
         "task_queue",
         "use_worker_versioning",

@@ -68,22 +68,28 @@ async def run(reference: str, settings: Settings) -> Ending:
     client = await connect_to(profile, data_converter=app.data_converter, runtime=runtime)
     rotated = asyncio.create_task(wait_for_new_credentials(profile, runtime))
 
+    # A failed SDK worker can hang in its own shutdown, so its task ending is not enough to go by.
+    errors: asyncio.Queue[BaseException] = asyncio.Queue()
+    failed = asyncio.create_task(errors.get())
+
     async with app.lifespan(client):
-        workers = build_workers(app, client, version, drain=settings.drain, reference=reference)
+        workers = build_workers(
+            app, client, version, drain=settings.drain, reference=reference, on_fatal_error=errors.put
+        )
         if version:
             logger.info("versioning ON, build %s, deployment %s", version.build_id, version.deployment_name)
         else:
             logger.warning("versioning OFF: runs will not be pinned, and schedules are not written")
-        polling = [asyncio.create_task(worker.run(), name=worker.task_queue) for worker in workers]
+        polling = [asyncio.create_task(worker.run()) for worker in workers]
         upkeep = asyncio.create_task(_become_ready(client, app, version, probes, settings))
         stopped = _stop_requested()
-        await asyncio.wait([*polling, stopped, rotated], return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([*polling, failed, stopped, rotated], return_when=asyncio.FIRST_COMPLETED)
 
         probes.ready = False
         upkeep.cancel()
-        died = [task for task in polling if task.done()]
-        for task in died:
-            logger.error("the worker on %s died; exiting", task.get_name(), exc_info=task.exception())
+        errors_so_far = [task.exception() for task in polling if task.done()]
+        if died := [failed.result()] if failed.done() else errors_so_far:
+            logger.error("a worker died; exiting: %s", died[0])
         await _drain([w for w, task in zip(workers, polling, strict=True) if not task.done()], settings.drain)
         return Ending.WORKER_DIED if died else Ending.STOPPED if stopped.done() else Ending.NEW_CREDENTIALS
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 from typing import Any
@@ -25,6 +26,7 @@ def build_workers(
     *,
     drain: timedelta = timedelta(0),
     reference: str | None = None,
+    on_fatal_error: Callable[[BaseException], Awaitable[None]] | None = None,
 ) -> list[Worker]:
     """`reference` is the app's MODULE:ATTR. Without one the workers cannot prove a run for rescue."""
     deployment = None
@@ -57,6 +59,7 @@ def build_workers(
                 workflow_failure_exception_types=app.workflow_failure_exception_types,
                 deployment_config=deployment,
                 graceful_shutdown_timeout=drain,
+                on_fatal_error=on_fatal_error,
                 **options,
             )
         )
