@@ -16,6 +16,7 @@ from temporalio.worker import (
 
 from pinwatch.demo.processes import eventually
 from pinwatch_core import visibility
+from pinwatch_core.pinning import once_queue_knows_build
 from tests.apps.parcel_workflows import Parcel
 
 
@@ -63,11 +64,13 @@ class Versions(contextlib.AsyncExitStack):
 
         async def start(number):
             async with places:
-                await self.client.start_workflow(
-                    "Parcel",
-                    id=f"{version.deployment_name}-{version.build_id}-{number}",
-                    task_queue=queue,
-                    versioning_override=PinnedVersioningOverride(version),
+                await once_queue_knows_build(
+                    lambda: self.client.start_workflow(
+                        "Parcel",
+                        id=f"{version.deployment_name}-{version.build_id}-{number}",
+                        task_queue=queue,
+                        versioning_override=PinnedVersioningOverride(version),
+                    )
                 )
 
         await asyncio.gather(*map(start, range(count)))

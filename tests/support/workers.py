@@ -5,6 +5,7 @@ import uuid
 from pinwatch.demo.processes import eventually
 from pinwatch.demo.temporal import WorkerProcess, set_current
 from pinwatch_core import visibility
+from pinwatch_core.pinning import once_queue_knows_build
 from tests.support import ROOT
 
 
@@ -29,8 +30,14 @@ class Fleet:
         return worker
 
     async def run(self, workflow="Parcel", *args, id=None, task_queue="parcels", **options):
-        return await self.client.start_workflow(
-            workflow, args=args, id=id or f"parcel-{uuid.uuid4().hex[:8]}", task_queue=task_queue, **options
+        return await once_queue_knows_build(
+            lambda: self.client.start_workflow(
+                workflow,
+                args=args,
+                id=id or f"parcel-{uuid.uuid4().hex[:8]}",
+                task_queue=task_queue,
+                **options,
+            )
         )
 
     async def sleeper(self, workflow="Parcel", *args, **options):

@@ -15,6 +15,7 @@ from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.service import RPCError
 
+from pinwatch_core.pinning import once_queue_knows_build
 from pinwatch_operator.rescue.marks import IDENTITY
 from pinwatch_operator.rescue.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
@@ -82,7 +83,8 @@ class Prover:
             identity=IDENTITY,
         )
         request.workflow_execution_timeout.FromTimedelta(timeout)
-        await self._client.workflow_service.start_workflow_execution(request, retry=True, timeout=RPC_TIMEOUT)
+        start = self._client.workflow_service.start_workflow_execution
+        await once_queue_knows_build(lambda: start(request, retry=True, timeout=RPC_TIMEOUT))
         async for event in self._client.get_workflow_handle(name).fetch_history_events(wait_new_event=True):
             signal = event.workflow_execution_signaled_event_attributes
             if signal.signal_name == ANSWER_SIGNAL:

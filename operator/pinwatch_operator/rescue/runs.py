@@ -18,6 +18,7 @@ from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.service import RPCError, RPCStatusCode
 
+from pinwatch_core.pinning import once_queue_knows_build
 from pinwatch_worker.replay.download import RPC_TIMEOUT, download
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL
 
@@ -118,7 +119,9 @@ class Run:
             update_mask=FieldMask(paths=["versioning_override"]),
             identity=identity,
         )
-        await self._unless_closed("update_workflow_execution_options", request)
+        await once_queue_knows_build(
+            lambda: self._unless_closed("update_workflow_execution_options", request)
+        )
 
     async def wake(self, identity: str) -> None:
         """An override does not wake an idle run. Any signal does, even one that has no handler."""

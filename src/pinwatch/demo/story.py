@@ -17,6 +17,7 @@ from pinwatch.demo.processes import eventually
 from pinwatch.demo.stage import DEPLOYMENT, NotAsTold, Stage, expect
 from pinwatch.demo.temporal import TemporalServer, WorkerProcess, set_current
 from pinwatch_core import visibility
+from pinwatch_core.pinning import once_queue_knows_build
 from pinwatch_worker.gate import GATE_WORKFLOW
 
 V1, V2, BROKEN = "pinwatch_renewal.app:app", "pinwatch.demo.builds:v2", "pinwatch.demo.builds:broken"
@@ -96,8 +97,10 @@ async def _v2_is_released(stage: Stage) -> None:
     await stage.run("pinwatch", "replay", "histories", "--app", V2)
     await worker.ready()
     pinned = PinnedVersioningOverride(Version(DEPLOYMENT, "v2"))
-    checks = await stage.client.execute_workflow(
-        GATE_WORKFLOW, id="gate-v2", task_queue="renewals", versioning_override=pinned
+    checks = await once_queue_knows_build(
+        lambda: stage.client.execute_workflow(
+            GATE_WORKFLOW, id="gate-v2", task_queue="renewals", versioning_override=pinned
+        )
     )
     stage.say(f"The gate workflow passes on v2: {', '.join(checks)}.")
     await set_current(stage.client, DEPLOYMENT, "v2")
