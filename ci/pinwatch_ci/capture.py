@@ -96,7 +96,7 @@ class _Collector:
             if not (outcome := self._set_aside(history, result)):
                 async with self._deciding[path]:  # One that is withheld leaves its place to the next.
                     full = self._on_path[path] >= self._per_path
-                    outcome = Captured(history.name, "alike") if full else await self._add(history)
+                    outcome = Captured(history.name, "alike") if full else await self._add(history, result)
                     self._on_path[path] += outcome.outcome == "added"
         self.captured.append(outcome)
 
@@ -112,8 +112,10 @@ class _Collector:
             return Captured(history.name, "present", file=str(self.corpus.folder / _file_name(result)))
         return None
 
-    async def _add(self, history: History) -> Captured:
-        result = await history.on(self._pool, dataclasses.replace(history.job, redact=self.how))
+    async def _add(self, history: History, traced: Result | None = None) -> Captured:
+        result = await history.on(
+            self._pool, dataclasses.replace(history.job, redact=self.how, traced=traced)
+        )
         if outcome := self._set_aside(history, result):
             return outcome
         if result.export is None:

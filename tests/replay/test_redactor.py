@@ -13,7 +13,7 @@ from temporalio.api.common.v1 import Payload, WorkflowExecution
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.converter import DataConverter
 
-from pinwatch_worker.replay.loader import is_map, is_repeated
+from pinwatch_worker.replay.fields import is_map, is_repeated
 from pinwatch_worker.replay.pseudonyms import Pseudonyms
 from pinwatch_worker.replay.scrub import Scrubber
 from pinwatch_worker.replay.vocabulary import Vocabulary

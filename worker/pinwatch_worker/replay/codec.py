@@ -13,11 +13,14 @@ from temporalio.api.history.v1 import History, HistoryEvent
 from temporalio.common import RawValue
 
 from .facts import attributes
-from .loader import is_map, is_repeated
+from .fields import is_map, is_repeated, leads_to
 from .protocol import Facts
 
 # The SDK sends these past the codec.
 _NEVER_ENCODED = {"search_attributes", "header"}
+_may_be_encoded = leads_to(
+    lambda field: field.message_type is Payload.DESCRIPTOR, closed=lambda field: field.name in _NEVER_ENCODED
+)
 
 
 class Codec:
@@ -75,7 +78,7 @@ def _sequences(message: Any) -> Iterator[Any]:
         yield from [message.payloads] if message.payloads else ()
     else:
         for field, value in message.ListFields():
-            if not field.message_type or field.name in _NEVER_ENCODED:
+            if not _may_be_encoded(field):
                 continue
             if field.name == "details" and is_map(field):  # A marker: the rest is the SDK's bookkeeping.
                 children = [value["result"]] if "result" in value else []

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import logging
 from collections.abc import AsyncIterator, Callable
@@ -139,7 +140,7 @@ class Engine:
         seen.failure = (await anext(results)).replay_failure
 
         if self.codec.active:
-            history = History(events=history.events)
+            history = copy.deepcopy(history)
         recorded, emitted = recorded_steps(history), emitted_steps(seen.commands)
         pairs = list(paired(recorded, emitted))
         faithful = [(event, command) for event, command in pairs if event and event.phrase == command.phrase]

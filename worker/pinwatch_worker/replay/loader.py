@@ -23,6 +23,7 @@ from google.protobuf.message_factory import GetMessageClass
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import History, HistoryEvent
 
+from .fields import is_map, is_repeated
 from .protocol import Refusal
 
 Reader = Callable[[Any], Any]
@@ -118,7 +119,12 @@ def _check_structure(history: History) -> None:
 
 
 def event_name(event: HistoryEvent) -> str:
-    return EventType.Name(event.event_type).removeprefix("EVENT_TYPE_").title().replace("_", "")
+    return _type_name(event.event_type)
+
+
+@functools.cache
+def _type_name(event_type: EventType.ValueType) -> str:
+    return EventType.Name(event_type).removeprefix("EVENT_TYPE_").title().replace("_", "")
 
 
 @functools.cache
@@ -140,15 +146,6 @@ def _message_reader(descriptor: Any) -> Reader:
         return fields
 
     return read
-
-
-def is_map(field: Any) -> bool:
-    return bool(field.message_type and field.message_type.GetOptions().map_entry)
-
-
-def is_repeated(field: Any) -> bool:
-    # Protobuf 6 replaced `label`, and candidates run every version that the SDK allows.
-    return bool(field.is_repeated if hasattr(field, "is_repeated") else field.label == Field.LABEL_REPEATED)
 
 
 def _field_reader(field: Any) -> Reader | None:

@@ -42,6 +42,15 @@ class Job:
     trace: bool = False  # Also report the lines, branches and patches that it reaches.
     rehearse: bool = False  # Also run an open history's next task, to deliver what is waiting.
     redact: Redaction | None = None
+    traced: Result | None = None  # From an earlier job with `trace`. It saves redaction a replay.
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> Job:
+        nested = {
+            "redact": data["redact"] and Redaction(**data["redact"]),
+            "traced": data["traced"] and Result.from_json(data["traced"]),
+        }
+        return cls(**{**data, **nested})
 
 
 @dataclass(frozen=True)

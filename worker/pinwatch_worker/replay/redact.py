@@ -7,6 +7,7 @@ then takes another path through the code does a search find the fewest fields th
 
 from __future__ import annotations
 
+import copy
 import dataclasses
 import fnmatch
 import json
@@ -45,10 +46,12 @@ class Redactor:
         # What earlier histories needed, by path and by workflow type. It saves most of the search.
         self._needed: dict[str, list[Group]] = defaultdict(list)
 
-    async def export(self, history: History, facts: Facts, redaction: Redaction) -> Result:
+    async def export(
+        self, history: History, facts: Facts, redaction: Redaction, traced: Result | None
+    ) -> Result:
         attributes(history.events[0]).workflow_id = facts.workflow_id
         self.vocabulary.add(name for field in redaction.keep for name in field.split("."))
-        before = (await self.engine.replay(history, facts, trace=True)).result
+        before = traced or (await self.engine.replay(history, facts, trace=True)).result
         if redaction.key is None:
             return dataclasses.replace(before, export=_as_file(history))
         try:
@@ -103,7 +106,7 @@ class _Trial:
 
         self._always: set[str] = set()
         survey = self._scrubber()
-        survey.history(history)
+        self._bare: History | None = survey.history(history)
         self._atoms, self.unread = survey.atoms, survey.unread
         self._groups = _groups(self._atoms, {step.event for step in recorded_steps(history)})
         self._always = {
@@ -120,7 +123,7 @@ class _Trial:
         return Scrubber(self._pseudonyms, self._vocabulary, keep, self._engine.on_progress)
 
     async def _stored(self, plain: History) -> tuple[History, Facts]:
-        history = History(events=plain.events)
+        history = copy.deepcopy(plain)
         facts = read_facts(history, Job(namespace=self._before.facts.namespace))
         await self._engine.codec.encode(history, facts, self._encoded)
         return history, facts
@@ -134,7 +137,11 @@ class _Trial:
         """The history with only these groups kept, if it still goes the same way through the code."""
         if self._last_held and self._last_held[0] == frozenset(groups):
             return self._last_held[1]
-        plain = self._scrubber(groups).history(self._history)
+        # The survey kept nothing, so it has already done the first attempt's work.
+        bare, self._bare = self._bare, None
+        plain = (
+            bare if bare and not (groups or self._always) else self._scrubber(groups).history(self._history)
+        )
         replay = await self._engine.replay(*await self._stored(plain), trace=True)
         if _course(replay.result) != _course(self._before):
             return None

@@ -5,6 +5,7 @@ A text field is replaced unless it is listed here as structure, so a field that 
 
 from __future__ import annotations
 
+import copy
 import math
 import re
 from collections.abc import Callable, Collection
@@ -15,9 +16,11 @@ from google.protobuf.descriptor import FieldDescriptor as Field
 from temporalio.api.common.v1 import Payload, Payloads
 from temporalio.api.enums.v1 import TaskQueueKind
 from temporalio.api.history.v1 import History, HistoryEvent
+from temporalio.api.taskqueue.v1 import TaskQueue
 
 from .facts import LOCAL_ACTIVITY_MARKER, PATCH_MARKER, attributes
-from .loader import event_name, is_map, is_repeated
+from .fields import is_map, is_repeated, leads_to
+from .loader import event_name
 from .payloads import UNREADABLE, read_value, write_value
 from .pseudonyms import Pseudonyms
 from .steps import CHANGE_VERSION
@@ -30,6 +33,13 @@ _STRUCTURE = re.compile(
 )
 _STRUCTURE_MESSAGES = ("WorkflowType", "ActivityType")
 _PAYLOAD_STRUCTURE = ("encoding", "messageType", "type")
+_may_be_private = leads_to(
+    lambda field: (
+        field.type == Field.TYPE_BYTES
+        or (field.type == Field.TYPE_STRING and not _STRUCTURE.fullmatch(field.name))
+    ),
+    closed=lambda field: bool(field.message_type and field.message_type.name in _STRUCTURE_MESSAGES),
+)
 
 _CLOCK = r"(?:[01]\d|2[0-3]):[0-5]\d(?::[0-5]\d(?:\.\d+)?)?"
 _TOKEN = re.compile(
@@ -72,7 +82,7 @@ class Scrubber:
         self._own_queue = ""
 
     def history(self, original: History) -> History:
-        history = History(events=original.events)
+        history = copy.deepcopy(original)
         history.DiscardUnknownFields()
         self._own_queue = attributes(history.events[0]).task_queue.name
         for event in history.events:
@@ -90,17 +100,17 @@ class Scrubber:
         return f"{event_name(event)}({name})" if name and self._vocabulary.knows(name) else event_name(event)
 
     def _message(self, message: Any, path: str) -> None:
-        kind = message.DESCRIPTOR.name
-        if isinstance(message, Payload):
+        kind = type(message)
+        if kind is Payload:
             self._payload(message, path)
-        elif isinstance(message, Payloads):
+        elif kind is Payloads:
             for index, payload in enumerate(message.payloads):
                 self._payload(payload, f"{path}[{index}]")
-        elif kind == "TaskQueue":
+        elif kind is TaskQueue:
             self._queue(message, path)
-        elif kind not in (*_STRUCTURE_MESSAGES, "Timestamp", "Duration"):
+        else:
             for field, value in message.ListFields():
-                if field.message_type or field.type in (Field.TYPE_STRING, Field.TYPE_BYTES):
+                if _may_be_private(field):
                     inner = path if field.name.endswith(("_attributes", "fields")) else f"{path}.{field.name}"
                     self._field(message, field, value, inner)
 
@@ -112,8 +122,6 @@ class Scrubber:
                 self._message(child, path)
         elif field.type == Field.TYPE_BYTES or field.name == "stack_trace":
             message.ClearField(field.name)
-        elif _STRUCTURE.fullmatch(field.name):
-            pass
         elif is_repeated(field):
             value[:] = [self.text(item, path) for item in value]
         else:

@@ -6,7 +6,6 @@ It ends itself when a replay hangs, because killing a container's client would l
 from __future__ import annotations
 
 import asyncio
-import dataclasses
 import faulthandler
 import gc
 import json
@@ -20,7 +19,7 @@ from .candidate import load_candidate
 from .engine import Engine, add_next_task
 from .facts import read_facts
 from .loader import load_history
-from .protocol import REPLY_MARK, Code, Facts, Job, Problem, Redaction, Refusal, Result
+from .protocol import REPLY_MARK, Code, Facts, Job, Problem, Refusal, Result
 
 # Reading or redacting a large file shows no progress, so it gets this much more time than --timeout.
 _BYTES_PER_SECOND = 2**17
@@ -66,10 +65,7 @@ class _Runner:
             data = self._jobs.read(request["size"])
             self._patience, self._put_off = self._timeout + len(data) / _BYTES_PER_SECOND, 0
             self._progressed()
-            job = Job(**request["job"])
-            if job.redact:
-                job = dataclasses.replace(job, redact=Redaction(**request["job"]["redact"]))
-            self.reply(result=await self._run(job, data, request["hanging"]))
+            self.reply(result=await self._run(Job.from_json(request["job"]), data, request["hanging"]))
 
     async def _run(self, job: Job, data: bytes, hanging: dict[str, str]) -> Result:
         try:
@@ -84,7 +80,7 @@ class _Runner:
             from .redact import Redactor
 
             self._redactor = self._redactor or Redactor(self._engine)
-            result: Result = await self._redactor.export(history, facts, job.redact)
+            result: Result = await self._redactor.export(history, facts, job.redact, job.traced)
             return result
         if job.rehearse:
             add_next_task(history)
