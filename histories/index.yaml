@@ -954,6 +954,42 @@ histories:
   - WorkflowExecutionStarted.input[0].timing.run_age_seconds
   - WorkflowExecutionStarted.input[0].timing.step_seconds
   - WorkflowExecutionStarted.input[0].timing.upgrade_check_seconds
+- file: LeaseRenewal/faabc6323b5c81f8.json
+  sha256: 48b854ea908d76125244757e70e7ffaafd0f0441c7e87a0055a66996237928e3
+  workflow_id: wfnglfr-W81-15688449
+  namespace: ns-ca241aaa
+  build: v1
+  captured: 2027-01-02
+  kept:
+  - ActivityTaskCompleted(prepare_offer).result[0].status
+  - ActivityTaskCompleted(send_offer).result[0].verdict.disposition
+  - ActivityTaskScheduled(prepare_offer).input[0].failures
+  - ActivityTaskScheduled(prepare_offer).input[0].offer_sent
+  - ActivityTaskScheduled(prepare_offer).input[0].phase
+  - ActivityTaskScheduled(prepare_offer).input[0].reminders
+  - ActivityTaskScheduled(record).input[0].due_at
+  - ActivityTaskScheduled(record).input[0].failures
+  - ActivityTaskScheduled(record).input[0].phase
+  - ActivityTaskScheduled(record).input[0].reminders
+  - ActivityTaskScheduled(record).input[1].key
+  - ActivityTaskScheduled(record).input[1].kind
+  - ActivityTaskScheduled(record).input[1].to
+  - ActivityTaskScheduled(send_offer).input[0].failures
+  - ActivityTaskScheduled(send_offer).input[0].offer_sent
+  - ActivityTaskScheduled(send_offer).input[0].phase
+  - ActivityTaskScheduled(send_offer).input[0].reminders
+  - WorkflowExecutionCompleted.result[0]
+  - WorkflowExecutionStarted.input[0].purpose
+  - WorkflowExecutionStarted.input[0].saga.failures
+  - WorkflowExecutionStarted.input[0].saga.offer_sent
+  - WorkflowExecutionStarted.input[0].saga.phase
+  - WorkflowExecutionStarted.input[0].saga.reminders
+  - WorkflowExecutionStarted.input[0].timing.backoff_seconds
+  - WorkflowExecutionStarted.input[0].timing.remind_seconds
+  - WorkflowExecutionStarted.input[0].timing.report_seconds
+  - WorkflowExecutionStarted.input[0].timing.run_age_seconds
+  - WorkflowExecutionStarted.input[0].timing.step_seconds
+  - WorkflowExecutionStarted.input[0].timing.upgrade_check_seconds
 - file: RenewalScan/53cd61436e362c28.json
   sha256: f2c0a22767f7c2f7fc042c15b62b7d9709a36d7bbddd7d4ac2b79303682ca412
   workflow_id: zrmek-K10-4c3ff7a5

@@ -28,6 +28,7 @@ RECORDED = [
     "cycle: a reopening overtaken by another",
     "decision: accepted before the new terms were sent",
     "decision: accepted before any run",
+    "decision: none, and the run is cancelled",
     "fault: outreach, an outage before notifier.tenant",
     "gates: retry sweep, a reason for non-renewal",
     "cycle: a permanent error is escalated once, not retried",

@@ -94,6 +94,9 @@ class Trial(Renewals):
     async def terminate(self):
         await (await self._handle()).terminate()
 
+    async def cancel(self):
+        await (await self._handle()).cancel()
+
     async def kill_worker(self):
         self.process.kill()
         self.process = await self.worker(current=False)

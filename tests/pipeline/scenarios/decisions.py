@@ -43,6 +43,21 @@ def scenarios():
         faults = [Fault(seam, "after", meanwhile=do.decide())]
         yield Scenario(f"decision: during the call to {seam}", [do.outreach()], faults=faults)
 
+    # Temporal's own Cancel button is no entry point of ours, but people press it.
+    yield Scenario("decision: none, and the run is cancelled", [do.cancel(), *AFTERWARDS], states.OFFER_SENT)
+    for name, seam, meanwhile, when, given in (
+        ("cancelled while it is recorded", "store.save", do.cancel(), do.decide(), states.OFFER_SENT),
+        ("cancelled while a late one is read", "store.saga", do.cancel(), do.decide(), states.FINISHED),
+        (
+            "waiting behind a cancelled send",
+            "notifier.tenant",
+            do.in_turn(do.cancel(), do.decide()),
+            do.outreach(),
+            [],
+        ),
+    ):
+        yield Scenario(f"decision: {name}", [when], given, [Fault(seam, meanwhile=meanwhile)])
+
     def race(name, when, given=(), **settings):
         return Scenario(f"decision: {name}", when, list(given), settings=settings, racy=True)
 

@@ -11,6 +11,7 @@ from temporalio.exceptions import ActivityError, ApplicationError, TimeoutError
 
 with workflow.unsafe.imports_passed_through():
     from pinwatch_renewal.activities import CycleActivities
+    from pinwatch_renewal.cancellation import cancellation_requested, uninterrupted
     from pinwatch_renewal.domain.gates import Disposition
     from pinwatch_renewal.domain.messages import Choice, Decision, Notice, Prepared, Retry, Supersede
     from pinwatch_renewal.domain.saga import WAITING_FOR_RETRY, Failure, Phase, Recorded, Saga, Start
@@ -61,21 +62,28 @@ class LeaseRenewal:
     @workflow.run
     async def run(self, start: Start) -> Phase:
         if not self._driving:
-            await self._read_saga(start)
+            await uninterrupted(self._read_saga(start))
         while self._inbox or self._has_work() or not workflow.all_handlers_finished():
             if self._inbox:
-                await self._take(self._inbox.popleft())
+                await uninterrupted(self._take(self._inbox.popleft()))
             elif self._has_work():
-                await self._step()
+                await uninterrupted(self._step())
             else:
                 # A handler that starts now waits for this loop, so the drain must watch the inbox too.
-                await workflow.wait_condition(lambda: bool(self._inbox) or workflow.all_handlers_finished())
+                await uninterrupted(
+                    workflow.wait_condition(lambda: bool(self._inbox) or workflow.all_handlers_finished())
+                )
         if not self._saga.finished and self._start_over:
             await self._upgrade.continue_as_new(self._carry)
         return self._saga.phase
 
     def _has_work(self) -> bool:
-        return self._driving and not self._saga.finished and not self._start_over
+        return (
+            self._driving and not self._saga.finished and (not self._start_over or cancellation_requested())
+        )
+
+    def _has_news(self) -> bool:
+        return bool(self._inbox) or cancellation_requested()
 
     def _carry(self) -> list[Start]:
         return [Start("drive", self._saga, self._timing)]
@@ -115,7 +123,9 @@ class LeaseRenewal:
 
     async def _step(self) -> None:
         saga, now = self._saga, workflow.time()
-        if now >= saga.ends_at:
+        if cancellation_requested():
+            await self._finish(saga, Choice.CANCELLED)
+        elif now >= saga.ends_at:
             await self._finish(saga)
         elif saga.phase is Phase.PREPARING:
             await self._prepare()
@@ -124,7 +134,7 @@ class LeaseRenewal:
         elif now < saga.due_at:
             # Rounded up, or the last fraction of a millisecond would be waited for again and again.
             timeout = timedelta(seconds=saga.due_at - now, milliseconds=1)
-            await self._upgrade.wait(lambda: bool(self._inbox), carry=self._carry, timeout=timeout)
+            await self._upgrade.wait(self._has_news, carry=self._carry, timeout=timeout)
         elif saga.phase is Phase.AWAITING_REPORT:
             await self._fail(Failure("timeout", "no_report"))
         else:
