@@ -14,7 +14,7 @@ from typing import Any
 from pinwatch_ci.image_reference import ImageReference
 from pinwatch_ci.sources.documents import Document, objects_in
 from pinwatch_ci.sources.reader import Fields, Unreadable, parse, read_bytes, walk
-from pinwatch_core.pod_template import mapping, mappings
+from pinwatch_core.lenient import mapping, mappings
 from pinwatch_worker.errors import PinwatchError
 
 

@@ -15,7 +15,8 @@ from pinwatch_ci.bump import Bump
 from pinwatch_ci.image_reference import ImageReference
 from pinwatch_ci.plan.changes import Effect, WorkerPlan
 from pinwatch_core.formats import render
-from pinwatch_core.pod_template import amount, mapping, mappings
+from pinwatch_core.lenient import mapping, mappings
+from pinwatch_core.quantities import amount
 from pinwatch_core.report import Report
 from pinwatch_core.text import markdown, markdown_block, shell, span
 from pinwatch_worker.errors import PinwatchError

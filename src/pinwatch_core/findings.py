@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
@@ -43,10 +43,6 @@ class Unknown:
 
     subject: str
     cause: str
-
-
-def needs_action(findings: Iterable[Finding]) -> bool:
-    return any(finding.severity is not Severity.INFO for finding in findings)
 
 
 def exit_code(*, failed: bool, unknown: Sequence[Unknown]) -> int:

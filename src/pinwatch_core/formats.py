@@ -13,7 +13,8 @@ import click
 
 from pinwatch_core.findings import Severity
 from pinwatch_core.report import Entry, Report, Table
-from pinwatch_core.text import markdown, markdown_block, printable
+from pinwatch_core.text import markdown, markdown_block
+from pinwatch_worker.printable import printable
 
 _COLOURS = {Severity.CRITICAL: "red", Severity.WARNING: "yellow", Severity.INFO: "cyan"}
 _ANNOTATIONS = {Severity.CRITICAL: "error", Severity.WARNING: "warning", Severity.INFO: "notice"}

@@ -134,7 +134,6 @@ class VersionStatus(Model):
     build_id: str = Field(default="", alias="buildID")
     status: str = ""
     healthy_since: datetime | None = None
-    drained_since: datetime | None = None
     eligible_for_deletion: bool = False
     ramp_percentage: float | None = None
     test_workflows: list[GateRun] = []

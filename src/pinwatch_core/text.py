@@ -6,15 +6,10 @@ import re
 import shlex
 from datetime import timedelta
 
+from pinwatch_worker.printable import printable
+
 _MARKDOWN_SYNTAX = re.compile(r"[\\`*_\[\]<>|&~#@$!]|^[-+]|(?<=[0-9])[.)](?= |$)")
 _LIVE_IN_DOUBLE_QUOTES = frozenset('$`\\"!')
-
-
-def printable(text: str) -> str:
-    """One line, with control characters spelled out, so that it cannot drive a terminal or forge a line."""
-    if text.isprintable():
-        return text
-    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
 def markdown(text: str) -> str:

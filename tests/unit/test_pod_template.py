@@ -1,6 +1,8 @@
 import pytest
 
-from pinwatch_core.pod_template import ConfigReference, canonical, config_references, quantity
+from pinwatch_core.pod_template import ConfigReference, config_references
+from pinwatch_core.quantities import quantity
+from pinwatch_core.template_identity import canonical
 
 
 def pod(container=None, metadata=None, **spec):

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from abc import ABC, abstractmethod
 from typing import TYPE_CHECKING, Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -25,13 +26,15 @@ Text = Annotated[str, Field(max_length=200)]
 Number = Annotated[int, Field(gt=0, lt=2**31)]
 
 
-class Request(BaseModel):
+class AboutLease(BaseModel):
     model_config = ConfigDict(extra="forbid", str_strip_whitespace=True)
 
     lease: Identifier
 
-    async def send(self, intake: Intake) -> object:
-        raise NotImplementedError
+
+class Request(AboutLease, ABC):
+    @abstractmethod
+    async def send(self, intake: Intake) -> object: ...
 
 
 class Outreach(Request):
@@ -62,8 +65,8 @@ class ToCycle(Request):
         result = await self.deliver(intake, address)
         return {**vars(address), "workflow_id": address.workflow_id, "result": result or "delivered"}
 
-    async def deliver(self, intake: Intake, address: Address) -> str | None:
-        raise NotImplementedError
+    @abstractmethod
+    async def deliver(self, intake: Intake, address: Address) -> str | None: ...
 
 
 class Decide(ToCycle):

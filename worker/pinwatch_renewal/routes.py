@@ -14,7 +14,7 @@ from pydantic_core import to_json
 from pinwatch_renewal.domain.gates import Disposition
 from pinwatch_renewal.intake import Answer
 from pinwatch_renewal.ports import NotFound, Refused, Unreadable, explain
-from pinwatch_renewal.requests import REQUESTS, Request
+from pinwatch_renewal.requests import REQUESTS, AboutLease
 from pinwatch_renewal.services import Services
 from pinwatch_renewal.status import lease_status
 from pinwatch_worker.errors import PinwatchError
@@ -55,7 +55,7 @@ def build_routes(services: Services, token: str) -> web.Application:
         return _reply(result, HTTPStatus.CONFLICT if stopped else HTTPStatus.ACCEPTED)
 
     async def status(request: web.Request) -> web.Response:
-        lease_id = Request(lease=request.match_info["lease"]).lease
+        lease_id = AboutLease(lease=request.match_info["lease"]).lease
         return _reply(await lease_status(services.store, services.routing, lease_id))
 
     async def health(_: web.Request) -> web.Response:

@@ -11,8 +11,9 @@ from typing import Any, NamedTuple
 from pinwatch_ci.image_reference import ImageReference
 from pinwatch_ci.sources.documents import SYNC_OPTIONS, Document, Manifests
 from pinwatch_core.durations import parse_duration
+from pinwatch_core.lenient import mapping, mappings
 from pinwatch_core.manifests import RENAMED_KINDS
-from pinwatch_core.pod_template import config_sources, containers, mapping, mappings, source_name
+from pinwatch_core.pod_template import config_sources, containers, source_name
 
 _ALWAYS_INJECTED = (
     "TEMPORAL_ADDRESS",

@@ -9,8 +9,9 @@ from typing import Any
 from pinwatch_ci.plan.changes import REVERT_DURING_ROLLOUT, ROLLOUT_UNDER_WAY, Effect, WorkerPlan
 from pinwatch_ci.plan.compare import Comparison
 from pinwatch_core.kube import Kube, KubeError, open_cluster
+from pinwatch_core.lenient import mapping
 from pinwatch_core.manifests import BUILD_LABEL, NAME_LABEL, UnknownShape, WorkerDeployment
-from pinwatch_core.pod_template import mapping, unapplied_change
+from pinwatch_core.template_identity import unapplied_change
 
 Templates = Mapping[str, Mapping[str, Any]]  # By Build ID.
 

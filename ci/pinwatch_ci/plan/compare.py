@@ -24,7 +24,8 @@ from pinwatch_ci.plan.changes import (
 from pinwatch_ci.plan.differences import Difference, differences, listed
 from pinwatch_ci.sources.documents import Document, Manifests
 from pinwatch_core.manifests import UnknownShape, WorkerDeploymentSpec
-from pinwatch_core.pod_template import canonical, source_name
+from pinwatch_core.pod_template import source_name
+from pinwatch_core.template_identity import canonical
 from pinwatch_core.waivers import waiver
 
 

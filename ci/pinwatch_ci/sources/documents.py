@@ -11,8 +11,8 @@ from typing import Any
 
 from pinwatch_ci.sources.reader import Fields
 from pinwatch_core.findings import Unknown
+from pinwatch_core.lenient import mapping
 from pinwatch_core.manifests import RENAMED_KINDS
-from pinwatch_core.pod_template import mapping
 
 _ROLES = {**RENAMED_KINDS, "SealedSecret": "Secret", "ExternalSecret": "Secret"}
 _TEMPORAL_ROLES = frozenset({"WorkerDeployment", "Connection", "ClusterConnection", "WorkerResourceTemplate"})

@@ -10,7 +10,7 @@ from typing import Any
 from pinwatch_ci.sources.documents import Document
 from pinwatch_ci.sources.reader import Fields, Unreadable, parse, read_bytes, walk
 from pinwatch_ci.sources.renderers import KUSTOMIZATION_NAMES
-from pinwatch_core.pod_template import mapping
+from pinwatch_core.lenient import mapping
 
 
 class Places:

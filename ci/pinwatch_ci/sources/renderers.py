@@ -14,7 +14,7 @@ from typing import Any
 
 from pinwatch_ci.sources.documents import Document, objects_in
 from pinwatch_ci.sources.reader import Unreadable, parse, read_bytes
-from pinwatch_core.pod_template import mapping, mappings
+from pinwatch_core.lenient import mapping, mappings
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _DEADLINE_SECONDS = 120

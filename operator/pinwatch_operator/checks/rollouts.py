@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_core.pod_template import unapplied_change
+from pinwatch_core.template_identity import unapplied_change
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem

@@ -9,8 +9,8 @@ from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
+from pinwatch_core.lenient import mapping, mappings
 from pinwatch_core.manifests import BUILD_LABEL, NAME_LABEL
-from pinwatch_core.pod_template import mapping, mappings
 from pinwatch_operator.records import RESTORED_LABEL, recordable
 from pinwatch_operator.snapshot.cluster import Child, Pod, PodState, Workload
 

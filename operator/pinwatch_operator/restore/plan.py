@@ -10,7 +10,8 @@ from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_core.pod_template import containers, mapping
+from pinwatch_core.lenient import mapping
+from pinwatch_core.pod_template import containers
 from pinwatch_core.text import shell
 from pinwatch_operator.records import RESTORED_LABEL
 from pinwatch_operator.snapshot.cluster import ClusterState, Workload

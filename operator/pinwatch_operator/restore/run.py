@@ -13,7 +13,8 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core import visibility
 from pinwatch_core.findings import Unknown
 from pinwatch_core.kube import Kube, KubeError, open_cluster
-from pinwatch_core.pod_template import config_references, mapping
+from pinwatch_core.lenient import mapping
+from pinwatch_core.pod_template import config_references
 from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.collect import deployments, pollers, runs
 from pinwatch_operator.collect.calls import Calls, Unreadable

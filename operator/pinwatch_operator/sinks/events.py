@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 
 from pinwatch_core.findings import Finding, Severity
 from pinwatch_core.kube import API_VERSION, Kube, KubeError
-from pinwatch_core.text import printable
 from pinwatch_operator.assessment import Assessment, identity
 from pinwatch_operator.snapshot.cluster import ClusterState
+from pinwatch_worker.printable import printable
 
 logger = logging.getLogger(__name__)
 

@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_core.pod_template import ConfigReference, containers, mappings
+from pinwatch_core.lenient import mappings
+from pinwatch_core.pod_template import ConfigReference, containers
 from pinwatch_operator.snapshot.temporal import Endpoint
 
 if TYPE_CHECKING:

@@ -28,8 +28,8 @@ def clear_errors(output_format: str = "text", *, lists: tuple[str, ...] = ()) ->
     """
     from pinwatch_core.findings import Unknown
     from pinwatch_core.report import Report
-    from pinwatch_core.text import printable
     from pinwatch_worker.errors import PinwatchError
+    from pinwatch_worker.printable import printable
 
     try:
         yield

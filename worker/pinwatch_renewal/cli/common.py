@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pinwatch_worker.printable import printable
+
 if TYPE_CHECKING:
     from temporalio.client import Client
 
@@ -41,7 +43,7 @@ def asynchronous(command: Callable[..., Coroutine[Any, Any, int | None]]) -> Cal
         except ValidationError as error:
             raise click.UsageError(explain(error)) from error
         except (PinwatchError, RPCError) as error:
-            click.echo(f"Error: {_printable(error)}", err=True)
+            click.echo(f"Error: {printable(str(error))}", err=True)
             code = 1 if isinstance(error, Refused) else 2
         click.get_current_context().exit(code or 0)
 
@@ -74,9 +76,4 @@ def _lines(fields: dict[str, Any]) -> Iterator[str]:
                 for number, line in enumerate(_lines(each)):
                     yield f"{'- ' if isinstance(value, list) and not number else '  '}{line}"
         else:
-            yield f"{name}: {_printable(', '.join(value) if isinstance(value, list) else value)}"
-
-
-def _printable(value: object) -> str:
-    """A code from the PMS or a caller's name must not be able to drive the terminal."""
-    return "".join(each if each.isprintable() else repr(each)[1:-1] for each in str(value))
+            yield f"{name}: {printable(', '.join(value) if isinstance(value, list) else str(value))}"

@@ -42,11 +42,11 @@ def command(
 
         from temporalio.common import WorkerDeploymentVersion
 
-        from pinwatch_core.text import printable
         from pinwatch_operator.restore.plan import Plan
         from pinwatch_operator.restore.report import plan_lines, restore_report
         from pinwatch_operator.restore.run import Request, restore
         from pinwatch_operator.scan import Access
+        from pinwatch_worker.printable import printable
 
         def announce(plan: Plan) -> None:
             for line in (*plan_lines(plan), "Waiting for the build to serve..."):
