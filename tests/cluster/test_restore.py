@@ -5,7 +5,7 @@ import asyncio
 import pytest
 
 from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import set_current
+from pinwatch.demo.temporal import FAST, TemporalServer, set_current
 from tests.support.checking import check, found, run_printed
 from tests.support.cli import pinwatch_async
 from tests.support.kube import TEMPLATE
@@ -16,6 +16,14 @@ CONFIGURED = {
         "containers": [{**TEMPLATE["spec"]["containers"][0], "envFrom": [{"secretRef": {"name": "carrier"}}]}]
     }
 }
+
+
+@pytest.fixture(scope="module")
+async def temporal(tmp_path_factory):
+    # A killed worker is still listed while a restore waits, and its version can soon be deleted.
+    settings = {**FAST, "matching.PollerHistoryTTL": "20s"}
+    async with TemporalServer(tmp_path_factory.mktemp("temporal"), settings) as server:
+        yield server
 
 
 @pytest.fixture
@@ -94,6 +102,19 @@ async def test_it_recreates_from_the_record_and_the_leftover_is_reported(
     assert found(leftover) == {("VersionNotRetired", "v1", "restored")}
     await run_printed(leftover.json["findings"][0]["commands"][0], site.env)
     assert replicas(site) == {}
+
+
+async def test_it_brings_back_a_version_that_was_deleted_from_temporal(fleet, site, held):
+    site.scale_to_zero("v1")
+    await fleet.delete_version("v1")
+    orphaned = await check(None, "--kube", "-n", site.namespace, env=site.env)
+    assert found(orphaned) == {("OrphanedPinnedWorkflows", "v1", "version-deleted")}
+
+    # The controller would delete its own Deployment of a version that Temporal does not list.
+    result = await restore_with_pods(fleet, site, "parcels-v1-restored")
+    assert (result.code, result.json["outcome"], result.json["action"]) == (0, "restored", "create")
+    await held.signal("go")
+    assert await held.result() == "v1"
 
 
 async def test_it_says_why_when_it_cannot(cluster, site, held, tmp_path):

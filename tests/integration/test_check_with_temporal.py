@@ -6,11 +6,8 @@ import time
 from datetime import timedelta
 
 import pytest
-from temporalio.api.deployment.v1 import WorkerDeploymentVersion as VersionMessage
-from temporalio.api.workflowservice.v1 import DeleteWorkerDeploymentVersionRequest
 from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleIntervalSpec, ScheduleSpec
 from temporalio.common import PinnedVersioningOverride, WorkerDeploymentVersion
-from temporalio.service import RPCError
 
 from pinwatch.demo.processes import eventually, free_port
 from pinwatch.demo.temporal import FAST, TemporalServer, set_current, set_ramp
@@ -72,17 +69,7 @@ async def test_runs_are_found_on_a_deleted_version_and_on_an_inactive_one(fleet)
     old.kill()
     never_promoted.kill()
 
-    async def deleted():
-        version = VersionMessage(deployment_name=fleet.deployment, build_id="v1")
-        request = DeleteWorkerDeploymentVersionRequest(
-            namespace=fleet.client.namespace, deployment_version=version, skip_drainage=True, identity="local"
-        )
-        try:
-            return await fleet.client.workflow_service.delete_worker_deployment_version(request) is not None
-        except RPCError:
-            return False
-
-    await eventually(deleted, "the version to be deleted")
+    await fleet.delete_version("v1")
     result = await check(fleet.client)
     assert found(result) == {
         ("OrphanedPinnedWorkflows", "v1", "version-deleted"),

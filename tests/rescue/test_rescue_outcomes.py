@@ -1,6 +1,5 @@
 """`pinwatch rescue` against a real server and real worker processes."""
 
-import dataclasses
 import json
 
 import pytest
@@ -164,15 +163,31 @@ async def test_runs_leave_a_live_build_with_a_bug_and_a_codec_keeps_its_secrets(
         assert await depot.finishes_on("stuck") == "v2"
 
 
-async def test_a_run_is_put_back_when_the_target_dies_and_a_known_dead_target_is_refused(depot):
+async def test_a_dead_target_is_refused(depot):
+    depot.launch("v1")
+    depot.launch("v2")
+    for build in ("v1", "v2"):
+        await depot.promote(build)
+        await depot.start({f"on-{build}": "plain"}, build)
+    depot.workers["v2"].kill()
 
+    async def seen_dead():
+        return (await find_target(depot.client, DEPLOYMENT, "v2")).liveness is Liveness.DEAD
+
+    await eventually(seen_dead, "the server to miss the worker")
+    done = await depot.rescue("--build", "v1", "--unproven", "--yes")
+    assert (done.code, done.outcomes) == (1, {"on-v1": "refused"})
+    assert "build v2 has no live workers" in done.messages["on-v1"]
+    assert await depot.place("on-v1") == ("v1", None)
+
+
+async def test_a_run_is_put_back_when_the_target_dies(depot):
     depot.launch("v2")
     await depot.promote("v1")
     await depot.start({"a": "plain"})
     await depot.workers["v2"].ready()
     target = await find_target(depot.client, DEPLOYMENT, "v2")
     assert target.obstacle(target.build.queues) is None
-    assert "no live workers" in dataclasses.replace(target, liveness=Liveness.DEAD).obstacle([])
     depot.workers["v2"].kill()
 
     outcome = await Mover(target.version, Journal(None), 2).move(

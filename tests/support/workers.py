@@ -1,6 +1,11 @@
 """Real worker processes of the parcel application, and runs on them."""
 
+import contextlib
 import uuid
+
+from temporalio.api.deployment.v1 import WorkerDeploymentVersion as VersionMessage
+from temporalio.api.workflowservice.v1 import DeleteWorkerDeploymentVersionRequest
+from temporalio.service import RPCError
 
 from pinwatch.demo.processes import eventually
 from pinwatch.demo.temporal import WorkerProcess, set_current
@@ -52,6 +57,22 @@ class Fleet:
             return (await self.client.count_workflows(query)).count == count
 
         await eventually(counted, f"{count} of {query}")
+
+    async def delete_version(self, build):
+        """Temporal refuses while it lists a poller of the build, so the server must forget those soon."""
+        request = DeleteWorkerDeploymentVersionRequest(
+            namespace=self.client.namespace,
+            deployment_version=VersionMessage(deployment_name=self.deployment, build_id=build),
+            skip_drainage=True,
+            identity="local",
+        )
+
+        async def deleted():
+            with contextlib.suppress(RPCError):
+                await self.client.workflow_service.delete_worker_deployment_version(request)
+                return True
+
+        await eventually(deleted, "the version to be deleted")
 
     def __enter__(self):
         return self

@@ -17,7 +17,9 @@ _LOW = 0.8
 def versions_in_use(namespace: NamespaceState, deployment: str) -> int:
     """At its cap the server deletes a version that is neither routed, draining nor polled."""
     kept = (Status.CURRENT, Status.RAMPING, Status.DRAINING)
-    return sum(build.status in kept or bool(build.pollers) for build in namespace.builds_of(deployment))
+    # A retired build's own queues are not read, but it shows on those that it shares with the others.
+    polled = {poller.version for poller in namespace.pollers if poller.versioned}
+    return sum(build.status in kept or build.version in polled for build in namespace.builds_of(deployment))
 
 
 def ineligible_versions(managed: Managed) -> int:
