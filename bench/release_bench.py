@@ -52,6 +52,8 @@ async def run(folder):
         parsed = timed([PINWATCH[0], "-c", ONLY_PARSE, old]) if count >= 1_000 else None
         yield Row(f"lint, {count:,} workers", timed([*PINWATCH, "lint", old]), parsed, target)
         yield Row(f"plan, {count:,} workers all changed", timed([*PINWATCH, "plan", old, new]))
+        usual = write(folder / f"usual-{count}", workers(count) | workers(1, NEXT_IMAGE))
+        yield Row(f"plan, {count:,} workers one changed", timed([*PINWATCH, "plan", old, usual]))
     for count in (1, 100, 1_000):
         (file := folder / "one-file.yaml").write_text("---\n".join(workers(count).values()))
         yield Row(f"bump, {count:,} in one file", timed([*PINWATCH, "bump", file, NEXT_IMAGE]))

@@ -1,5 +1,7 @@
 """`pinwatch replay`, with drift detection and nothing cached, against `from_json` and `replay_workflows`."""
 
+import os
+import shutil
 import sys
 
 from bench.ledger import app, runs
@@ -38,3 +40,9 @@ async def run(folder):
         )
         stock = timed([sys.executable, "-m", "bench.stock_replay", corpus, which], env=runs.ENVIRONMENT)
         yield Row(f"replay: {name}", ours, stock, target)
+    # Stock would take ten minutes, and this row is about memory.
+    tenfold = folder / "tenfold"
+    for copy in range(10):
+        shutil.copytree(folder / "large", tenfold / str(copy), copy_function=os.link)
+    ours = timed([*PINWATCH, "replay", tenfold, "--app", "bench.ledger.app:plain"], env=runs.ENVIRONMENT)
+    yield Row("replay: those 2,000, ten times over", ours, target="flat memory")

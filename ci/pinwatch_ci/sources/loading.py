@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -26,6 +27,8 @@ Unit = TypeVar("Unit", HelmRelease, Kustomization)
 _SUFFIXES = (".yaml", ".yml", ".json")
 _TEMPORAL = b"temporal.io/v1"
 _NOT_OURS = ("node_modules", "__pycache__", "site-packages")
+# Most files are the same on both sides of a plan. Nothing changes a parsed object, so the sides can share it.
+_parse_once = functools.cache(parse)
 
 
 @dataclass(frozen=True)
@@ -130,7 +133,7 @@ def _read(file: Path, scope: str, manifests: Manifests, *, named: bool) -> None:
     try:
         content = read_bytes(file)
         if named or _mentions(content, b"apiVersion"):
-            manifests.documents += [Document(body, file, scope) for body in objects_in(parse(content))]
+            manifests.documents += [Document(body, file, scope) for body in objects_in(_parse_once(content))]
     except Unreadable as error:
         if named or content is None or _mentions(content, _TEMPORAL, b"argoproj.io/v1"):
             manifests.unknown.append(Unknown(str(file), str(error)))

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import atexit
+import gc
 import importlib
 import pkgutil
 
@@ -30,3 +32,4 @@ def main() -> None:
 
     Exit codes: 0 clean, 1 a finding or a failed gate, 2 bad usage or something could not be told.
     """
+    atexit.register(gc.freeze)  # Collecting the SDK's modules at exit would add a fifth to a short command.
