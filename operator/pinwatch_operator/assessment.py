@@ -10,6 +10,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core.findings import Finding
 from pinwatch_core.waivers import waiver
 from pinwatch_operator.checks.catalogue import CHECKS, Check
+from pinwatch_operator.checks.commands import with_access
 from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.liveness import Liveness, liveness
@@ -38,7 +39,7 @@ def assess(snapshot: Snapshot, previous: Iterable[Finding] = ()) -> Assessment:
     found = {identity(finding): finding for finding in previous if any(gap.covers(finding) for gap in gaps)}
     for check in CHECKS:
         for problem in check.find(snapshot):
-            finding = _finding(check, problem)
+            finding = _finding(snapshot, check, problem)
             found[identity(finding)] = finding
     reasons = [(finding, _waiver(snapshot, finding)) for finding in found.values()]
     return Assessment(
@@ -49,14 +50,16 @@ def assess(snapshot: Snapshot, previous: Iterable[Finding] = ()) -> Assessment:
     )
 
 
-def _finding(check: Check, problem: Problem) -> Finding:
+def _finding(snapshot: Snapshot, check: Check, problem: Problem) -> Finding:
     about, runs = problem.about, problem.runs
     finding = Finding(
         check=check.id,
         severity=check.severity,
         message=problem.message,
         remedy=check.remedy,
-        commands=problem.commands,
+        commands=tuple(
+            with_access(command, snapshot.access, kube=bool(snapshot.cluster)) for command in problem.commands
+        ),
         cause=problem.cause,
         namespace=problem.namespace,
         subject=problem.subject,

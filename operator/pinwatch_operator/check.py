@@ -4,8 +4,9 @@ from __future__ import annotations
 
 from dataclasses import replace
 
+from pinwatch_operator.access import Access
 from pinwatch_operator.assessment import Assessment, assess
-from pinwatch_operator.scan import Access, Scanner
+from pinwatch_operator.scan import Scanner
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.thresholds import Thresholds
 
@@ -17,17 +18,13 @@ async def check_temporal(access: Access, limits: Thresholds) -> Assessment:
 
 
 async def check_cluster(
-    access: Access,
-    limits: Thresholds,
-    context: str | None,
-    namespaces: tuple[str, ...],
-    controller: str | None,
+    access: Access, limits: Thresholds, namespaces: tuple[str, ...], controller: str | None
 ) -> Assessment:
     # Imported here, since the Kubernetes client would double the time of a check that does not need it.
     from pinwatch_core.kube import open_cluster
     from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
 
-    async with open_cluster(context) as kube:
+    async with open_cluster(access.context) as kube:
         cluster = ClusterReader(
             kube, ClusterScope(namespaces, controller, access.namespaces), limits, continuous=False
         )

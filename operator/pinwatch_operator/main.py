@@ -19,9 +19,10 @@ import kopf
 from yarl import URL
 
 from pinwatch_core.kube import API_VERSION, Kube, KubeError, open_cluster
+from pinwatch_operator.access import Access
 from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
 from pinwatch_operator.collect.pace import CONTINUOUS
-from pinwatch_operator.scan import Access, Scanner
+from pinwatch_operator.scan import Scanner
 from pinwatch_operator.sinks.web import serving
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_operator.watcher import Watcher
@@ -33,7 +34,6 @@ class Settings:
     access: Access
     scope: ClusterScope
     limits: Thresholds
-    context: str | None
     interval_seconds: float
     stuck_seconds: float
     host: str
@@ -46,7 +46,7 @@ async def run(settings: Settings) -> None:
     """Until SIGTERM. If the scan loop dies, so does the operator."""
     for chatty in ("aiohttp.access", "kopf"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
-    async with open_cluster(settings.context) as kube:
+    async with open_cluster(settings.access.context) as kube:
         await _require_crd(kube, settings.scope)
         cluster = ClusterReader(kube, settings.scope, settings.limits, continuous=True)
         watcher = Watcher(

@@ -6,13 +6,14 @@ import asyncio
 import logging
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.envconfig import ClientConfigProfile
 
+from pinwatch_operator.access import Access
 from pinwatch_operator.collect import deployments
 from pinwatch_operator.collect.builds import BuildReader
 from pinwatch_operator.collect.calls import Unreadable
@@ -25,7 +26,7 @@ from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.snapshot.temporal import Build, Endpoint, NamespaceState
 from pinwatch_operator.thresholds import Thresholds
-from pinwatch_worker.connection import connect_to, load_profile
+from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.runtime import quiet_runtime
 
@@ -33,22 +34,6 @@ if TYPE_CHECKING:
     from pinwatch_operator.collect.cluster import ClusterReader
 
 logger = logging.getLogger(__name__)
-
-
-@dataclass(frozen=True)
-class Access:
-    """The connection flags. With a cluster, an address or a profile replaces what its Connections say."""
-
-    address: str | None = None
-    namespaces: tuple[str, ...] = ()
-    profile: str | None = None
-
-    def local(self, namespace: str | None = None) -> ClientConfigProfile:
-        return load_profile(self.address, namespace, self.profile)
-
-    @property
-    def through(self) -> ClientConfigProfile | None:
-        return self.local() if self.address or self.profile else None
 
 
 class Scanner:
@@ -73,6 +58,10 @@ class Scanner:
         return Snapshot(
             now=now(),
             thresholds=self._limits,
+            # Spelled out, so that a printed command also works in a shell that lacks this one's variables.
+            access=self._access
+            if self._cluster
+            else replace(self._access, address=self._access.local().address),
             namespaces=tuple(state for state, _ in results if state),
             cluster=cluster,
             gaps=tuple(dict.fromkeys([*gaps, *(gap for _, missed in results for gap in missed)])),
@@ -82,10 +71,12 @@ class Scanner:
         if self._cluster is None:
             return None, []
         try:
-            self._last_cluster, gaps = await self._cluster.read()
+            state, gaps = await self._cluster.read()
         except PinwatchError as error:
             last = self._last_cluster and replace(self._last_cluster, stale=True)
             return last, [Gap(subject="the cluster", cause=str(error))]
+        through = self._access.through
+        self._last_cluster = state.reached_at(str(through.address)) if through else state
         return self._last_cluster, gaps
 
     def _routes(self, cluster: ClusterState | None) -> dict[Endpoint, list[tuple[str, Mapping[str, Any]]]]:

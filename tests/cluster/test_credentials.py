@@ -2,8 +2,9 @@
 
 import base64
 
-from pinwatch.demo.processes import eventually
-from tests.support.checking import check
+from pinwatch.demo.processes import eventually, free_port
+from pinwatch.demo.temporal import set_current
+from tests.support.checking import check, run_printed, until_found
 from tests.support.gateway import Gateway
 from tests.support.operator import Operator
 
@@ -114,3 +115,29 @@ async def test_api_key(cluster, temporal, fleet, site, tmp_path):
             await operator.until("pinwatch_unknown", lambda count: count > 0)
             secret(site, "key", {"token": b"second"})
             await operator.reports()
+
+
+async def test_on_call_needs_no_credentials_and_no_edits_to_the_printed_commands(
+    temporal, fleet, site, tmp_path
+):
+    fleet.launch("v2")
+    old = await fleet.release("v1")
+    run = await fleet.sleeper()
+    await set_current(fleet.client, fleet.deployment, "v2")
+    old.kill()
+    async with Gateway(temporal.address, mutual=True, accepted={"workers"}) as gateway:
+        secret(site, "client", tls_files(gateway, "workers"))
+        # Nothing listens at the Connection's own address, as if it could be reached only inside the cluster.
+        inside = f"{gateway.address.rpartition(':')[0]}:{free_port()}"
+        site.declare(current="v2", connection={"hostPort": inside, "mutualTLSSecretRef": {"name": "client"}})
+        site.up("v2")
+        site.scale_to_zero("v1")
+        context = site.cluster.kubectl("config", "current-context").strip()
+        flags = ("--kube", "-n", site.namespace, "--address", gateway.address, "--context", context)
+        result = await until_found(None, "OrphanedPinnedWorkflows", *flags, env=site.env)
+        restore, rescue = result.json["findings"][0]["commands"]
+        assert f"--context {context}" in restore
+        assert "Add --yes" in await run_printed(restore, site.env)
+        await run_printed(f"{rescue} --yes --journal {tmp_path}/journal", site.env)
+    await run.signal("go")
+    assert await run.result() == "v2"

@@ -12,7 +12,8 @@ from temporalio.common import PinnedVersioningOverride, WorkerDeploymentVersion
 from pinwatch.demo.processes import eventually, free_port
 from pinwatch.demo.temporal import FAST, TemporalServer, set_current, set_ramp
 from pinwatch_core import visibility
-from pinwatch_operator.scan import Access, Scanner
+from pinwatch_operator.access import Access
+from pinwatch_operator.scan import Scanner
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.cli import pinwatch_async

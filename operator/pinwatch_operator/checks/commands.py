@@ -6,25 +6,36 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_core.text import shell
+from pinwatch_operator.access import Access
 from pinwatch_operator.snapshot.temporal import Endpoint
 
 
-def _at(endpoint: Endpoint) -> tuple[str, ...]:
-    return "--address", endpoint.address, "--namespace", endpoint.namespace
+def with_access(command: str, access: Access, *, kube: bool) -> str:
+    """Add the user's own flags, so that a pasted command cannot go to another server or another cluster."""
+    program, verb, _ = command.split(" ", 2)
+    profile, context = ("--profile", access.profile), ("--context", access.context)
+    given = {
+        "temporal": [profile],
+        "kubectl": [context],
+        "pinwatch": [("--address", access.address), profile, context],
+    }
+    words = [word for flag, value in given[program] if value for word in (flag, value)]
+    if (program, verb) == ("pinwatch", "rescue") and kube:
+        words.append("--kube")
+    return f"{command} {shell(*words)}".rstrip()
 
 
 def temporal(endpoint: Endpoint, *words: str) -> str:
-    return shell("temporal", *words, *_at(endpoint))
+    return shell("temporal", *words, "--address", endpoint.address, "--namespace", endpoint.namespace)
 
 
 def restore(endpoint: Endpoint, version: Version) -> str:
-    """It takes the address from the cluster."""
     return shell("pinwatch", "restore", *_named(version), "--namespace", endpoint.namespace)
 
 
 def rescue(endpoint: Endpoint, version: Version, to: Version | None = None) -> str:
     target = ("--to", to.build_id) if to else ()
-    return shell("pinwatch", "rescue", *_named(version), *target, *_at(endpoint))
+    return shell("pinwatch", "rescue", *_named(version), *target, "--namespace", endpoint.namespace)
 
 
 def _named(version: Version) -> tuple[str, ...]:

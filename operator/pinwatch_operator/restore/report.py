@@ -2,14 +2,12 @@
 
 from __future__ import annotations
 
-from temporalio.common import WorkerDeploymentVersion as Version
-
 from pinwatch_core.findings import Severity
 from pinwatch_core.report import Entry, Report
 from pinwatch_core.text import plural
 from pinwatch_operator.checks import commands
 from pinwatch_operator.restore.plan import Action, Plan
-from pinwatch_operator.restore.run import Outcome
+from pinwatch_operator.restore.run import Outcome, Request
 
 
 def plan_lines(plan: Plan) -> list[str]:
@@ -28,8 +26,8 @@ def plan_lines(plan: Plan) -> list[str]:
     return [*lines, f"Service account: {plan.service_account}"]
 
 
-def restore_report(version: Version, outcome: Outcome) -> Report:
-    plan, severity = outcome.plan, Severity.INFO
+def restore_report(request: Request, outcome: Outcome) -> Report:
+    version, plan, severity = request.version, outcome.plan, Severity.INFO
     follow_up: tuple[str, ...] = ()
     if outcome.missing:
         label, severity = "refused", Severity.CRITICAL
@@ -52,7 +50,7 @@ def restore_report(version: Version, outcome: Outcome) -> Report:
         label, severity = "not-serving", Severity.CRITICAL
         summary, follow_up = (
             f"The build does not serve yet: {outcome.problem}.",
-            (commands.describe_pods(version),),
+            (commands.with_access(commands.describe_pods(version), request.access, kube=True),),
         )
     first, *details = plan_lines(plan)
     subject = f"{version.deployment_name}:{version.build_id}"

@@ -15,16 +15,16 @@ from pinwatch_core.findings import Unknown
 from pinwatch_core.kube import Kube, KubeError, open_cluster
 from pinwatch_core.lenient import mapping
 from pinwatch_core.pod_template import config_references
+from pinwatch_operator.access import Access
 from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.collect import deployments, pollers, runs
 from pinwatch_operator.collect.calls import Calls, Unreadable
-from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
+from pinwatch_operator.collect.cluster import ClusterReader
 from pinwatch_operator.collect.pace import ONCE
+from pinwatch_operator.locate import profile_in, reader_for
 from pinwatch_operator.restore.plan import Action, Plan, plan_restore, recorded_manifest
-from pinwatch_operator.scan import Access
-from pinwatch_operator.snapshot.cluster import ClusterState, Workload
+from pinwatch_operator.snapshot.cluster import Workload
 from pinwatch_operator.snapshot.temporal import EXAMPLES, Probe, Runs, Status, TaskQueue
-from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.runtime import quiet_runtime
@@ -34,7 +34,6 @@ from pinwatch_worker.runtime import quiet_runtime
 class Request:
     version: Version
     access: Access
-    context: str | None
     replicas: int | None
     apply: bool
     wait_seconds: float
@@ -53,18 +52,17 @@ class Outcome:
 
 async def restore(request: Request, announce: Callable[[Plan], None]) -> Outcome:
     version = request.version
-    kube_namespace, slash, _ = version.deployment_name.partition("/")
-    if not slash:
-        raise PinwatchError(
-            f"--deployment is {version.deployment_name!r}; the controller names them NAMESPACE/NAME"
-        )
-    async with open_cluster(request.context) as kube:
-        reader = ClusterReader(kube, ClusterScope((kube_namespace,)), Thresholds(), continuous=False)
+    kube_namespace = version.deployment_name.partition("/")[0]
+    async with open_cluster(request.access.context) as kube:
+        reader = reader_for(kube, version.deployment_name)
         cluster, _ = await reader.read()
         recorded_manifest(cluster, version)
         call, status, held, polls, unknown = None, Status.UNKNOWN, None, {}, []
         try:
-            call = await _temporal(request, reader, cluster)
+            profile = await profile_in(
+                cluster, reader, request.access, version.deployment_name, version.build_id
+            )
+            call = Calls(await connect_to(profile, lazy=True, runtime=quiet_runtime()))
             status = (await deployments.describe_version(call, version)).status
             held, polls = (
                 await runs.count(call, visibility.pinned_to(version)),
@@ -91,29 +89,6 @@ async def restore(request: Request, announce: Callable[[Plan], None]) -> Outcome
             # A Deployment that was up already need not poll anew; one that was down must.
             await _wait(call, reader, request, {} if outcome.plan.action is Action.WAIT else polls, outcome)
         return outcome
-
-
-async def _temporal(request: Request, reader: ClusterReader, cluster: ClusterState) -> Calls:
-    version, access = request.version, request.access
-    managed = cluster.managed.get(version.deployment_name)
-    candidates = [
-        *access.namespaces,
-        *(child.temporal_namespace for child in cluster.workloads.get(version, Workload()).children),
-        *(record.temporal_namespace for record in reversed(cluster.records) if record.version == version),
-        managed.namespace if managed else None,
-    ]
-    namespace = next(filter(None, candidates), None)
-    ways = [
-        (place, spec)
-        for endpoint, place, spec in cluster.connections(version.deployment_name)
-        if endpoint.namespace == namespace
-    ]
-    profile = (
-        await reader.profile(ways, namespace, access.through)
-        if ways and namespace
-        else access.local(namespace)
-    )
-    return Calls(await connect_to(profile, lazy=True, runtime=quiet_runtime()))
 
 
 async def _check_needs(kube: Kube, namespace: str, outcome: Outcome) -> None:

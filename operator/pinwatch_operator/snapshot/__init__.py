@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from pinwatch_core.findings import Finding, Unknown
+from pinwatch_operator.access import Access
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
 from pinwatch_operator.snapshot.temporal import Build, NamespaceState
 from pinwatch_operator.thresholds import Thresholds
@@ -43,6 +44,7 @@ class Gap:
 class Snapshot:
     now: datetime
     thresholds: Thresholds
+    access: Access = field(default_factory=Access)
     namespaces: tuple[NamespaceState, ...] = ()
     cluster: ClusterState | None = None
     gaps: tuple[Gap, ...] = ()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
 from typing import TYPE_CHECKING, Any
@@ -128,9 +128,8 @@ class OldObject:
 class ClusterState:
     scope: tuple[str, ...] = ()  # Kubernetes namespaces; none means all.
     managed: Mapping[str, Managed] = field(default_factory=dict)  # By Temporal deployment name.
-    passed_over: frozenset[str] = (
-        frozenset()
-    )  # Of an unknown shape, or of a Temporal namespace not asked for.
+    # Of an unknown shape, or of a Temporal namespace not asked for.
+    passed_over: frozenset[str] = frozenset()
     workloads: Mapping[Version, Workload] = field(default_factory=dict)
     records: tuple[Record, ...] = ()
     old_objects: tuple[OldObject, ...] = ()
@@ -138,6 +137,15 @@ class ClusterState:
     namespace_uids: Mapping[str, str | None] = field(default_factory=dict)  # None: the namespace is gone.
     # The last good reading, kept through an outage. Only its waivers and autoscalers are still believed.
     stale: bool = False
+    address: str | None = None  # In place of every Connection's own.
+
+    def reached_at(self, address: str) -> ClusterState:
+        """The same cluster, whose Temporal is reached another way, such as through a port-forward."""
+        managed = {
+            name: replace(item, endpoint=item.endpoint and item.endpoint._replace(address=address))
+            for name, item in self.managed.items()
+        }
+        return replace(self, managed=managed, address=address)
 
     def workload(self, version: Version) -> Workload | None:
         """None where this cluster has no sign of the deployment, whose workers may run elsewhere."""
@@ -156,7 +164,8 @@ class ClusterState:
         for record in reversed(self.records):
             former = (record.deployment, record.temporal_namespace) not in live
             if record.endpoint and record.connection and former and deployment in (None, record.deployment):
-                yield record.endpoint, record.kube_namespace, record.connection
+                endpoint = record.endpoint._replace(address=self.address or record.endpoint.address)
+                yield endpoint, record.kube_namespace, record.connection
 
     def lacks(self, deployment: str) -> bool:
         """Whether the name is one that a WorkerDeployment in sight would have, and there is none."""

@@ -29,14 +29,14 @@ def command(
     with clear_errors(output_format, lists=("findings",)):
         import asyncio
 
+        from pinwatch_operator.access import Access
         from pinwatch_operator.check import check_cluster, check_temporal
-        from pinwatch_operator.scan import Access
         from pinwatch_operator.summary import check_report
         from pinwatch_operator.thresholds import Thresholds
 
-        access, limits = Access(address, namespaces, profile), Thresholds.parse(thresholds)
+        access, limits = Access(address, namespaces, profile, context), Thresholds.parse(thresholds)
         scan = (
-            check_cluster(access, limits, context, kube_namespaces, controller)
+            check_cluster(access, limits, kube_namespaces, controller)
             if kube
             else check_temporal(access, limits)
         )

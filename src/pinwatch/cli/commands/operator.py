@@ -26,6 +26,7 @@ def command(
     address: str | None,
     namespaces: tuple[str, ...],
     profile: str | None,
+    context: str | None,
     kube_namespaces: tuple[str, ...],
     controller: str | None,
     thresholds: tuple[str, ...],
@@ -36,15 +37,15 @@ def command(
     with clear_errors():
         import asyncio
 
+        from pinwatch_operator.access import Access
         from pinwatch_operator.collect.cluster import ClusterScope
         from pinwatch_operator.main import Settings, run
-        from pinwatch_operator.scan import Access
         from pinwatch_operator.thresholds import Thresholds
         from pinwatch_worker.logs import configure_logs
 
         configure_logs(log_format)
         access, scope = (
-            Access(address, namespaces, profile),
+            Access(address, namespaces, profile, context),
             ClusterScope(kube_namespaces, controller, namespaces),
         )
         asyncio.run(

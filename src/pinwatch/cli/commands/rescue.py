@@ -44,6 +44,8 @@ if TYPE_CHECKING:
 )
 @candidate_options
 @options.connection
+@click.option("--kube", is_flag=True, help="Take Temporal's address and credentials from the cluster.")
+@options.context
 @options.report_format
 def command(
     deployment: str,
@@ -55,6 +57,8 @@ def command(
     address: str | None,
     namespace: str | None,
     profile: str | None,
+    kube: bool,
+    context: str | None,
     output_format: str,
     **settings: Any,
 ) -> None:
@@ -64,18 +68,28 @@ def command(
     --workflows or --app. A run that fails on the target is put back. If a rescue is interrupted, run it
     again, from any machine. Exits 1 if a run stays stranded.
     """
+    if context and not kube:
+        raise click.UsageError("--context needs --kube")
     import asyncio
     import contextlib
 
+    from pinwatch_operator.access import Access
     from pinwatch_operator.rescue.journal import default_path
     from pinwatch_operator.rescue.rescue import Settings, rescue
     from pinwatch_operator.rescue.selection import Selection
-    from pinwatch_worker.connection import connect
+    from pinwatch_worker.connection import connect_to
     from pinwatch_worker.runtime import quiet_runtime
 
     async def run() -> Report:
         selection = Selection(deployment, build, workflow_ids, query)
-        client = await connect(address, namespace, profile, runtime=quiet_runtime())
+        access = Access(address, (namespace,) if namespace else (), profile, context)
+        if kube:
+            from pinwatch_operator.locate import locate
+
+            way = await locate(access, deployment, build)
+        else:
+            way = access.local(namespace)
+        client = await connect_to(way, runtime=quiet_runtime())
         has_code = candidate.code.app or candidate.code.modules or candidate.image or candidate.python
         async with candidate.pool() if has_code else contextlib.nullcontext() as local:
             return await rescue(

@@ -42,10 +42,10 @@ def command(
 
         from temporalio.common import WorkerDeploymentVersion
 
+        from pinwatch_operator.access import Access
         from pinwatch_operator.restore.plan import Plan
         from pinwatch_operator.restore.report import plan_lines, restore_report
         from pinwatch_operator.restore.run import Request, restore
-        from pinwatch_operator.scan import Access
         from pinwatch_worker.printable import printable
 
         def announce(plan: Plan) -> None:
@@ -53,13 +53,12 @@ def command(
                 click.echo(printable(line), err=True)
 
         version = WorkerDeploymentVersion(deployment, build)
-        access = Access(address, (namespace,) if namespace else (), profile)
+        access = Access(address, (namespace,) if namespace else (), profile, context)
         request = Request(
             version=version,
             access=access,
-            context=context,
             replicas=replicas,
             apply=yes,
             wait_seconds=wait_seconds,
         )
-        finish(restore_report(version, asyncio.run(restore(request, announce))), output_format)
+        finish(restore_report(request, asyncio.run(restore(request, announce))), output_format)

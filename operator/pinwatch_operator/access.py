@@ -1,0 +1,26 @@
+"""How the user said to reach Temporal and the cluster."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+from temporalio.envconfig import ClientConfigProfile
+
+from pinwatch_worker.connection import load_profile
+
+
+@dataclass(frozen=True)
+class Access:
+    """The connection flags. With a cluster, an address or a profile replaces what its Connections say."""
+
+    address: str | None = None
+    namespaces: tuple[str, ...] = ()
+    profile: str | None = None
+    context: str | None = None
+
+    def local(self, namespace: str | None = None) -> ClientConfigProfile:
+        return load_profile(self.address, namespace, self.profile)
+
+    @property
+    def through(self) -> ClientConfigProfile | None:
+        return self.local() if self.address or self.profile else None
