@@ -17,7 +17,7 @@ from pinwatch.demo.temporal import (
 )
 from pinwatch.demo.tools import tool
 from pinwatch_core import visibility
-from pinwatch_worker.replay.pool import for_each
+from pinwatch_worker.concurrency import for_each
 
 DEPLOYMENT = "books/ledger"
 STOCK_RUNS = 30  # The stock way takes the same time for each run, so a sample is enough.

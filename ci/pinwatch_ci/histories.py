@@ -12,8 +12,9 @@ from typing import TYPE_CHECKING, Any
 from pinwatch_ci.corpus import INDEX, Corpus, Fixture, NotAnIndex
 from pinwatch_core.findings import Unknown
 from pinwatch_core.progress import Progress
+from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
-from pinwatch_worker.replay.pool import Pool, for_each
+from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import MAX_HISTORY_BYTES, TOO_LARGE, Job, Problem, Result
 
 if TYPE_CHECKING:

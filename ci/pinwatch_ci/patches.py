@@ -1,12 +1,10 @@
-"""Each patch in the code: its retirement date, the histories on each side, and what open runs need."""
+"""Judge each patch by its retirement date, the histories on each side, and what open runs need."""
 
 from __future__ import annotations
 
-import ast
 import dataclasses
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import UTC, date, datetime
 from typing import Any
@@ -15,68 +13,12 @@ from pinwatch_ci import corpus_checks as checks
 from pinwatch_ci.candidate import Candidate
 from pinwatch_ci.corpus import today
 from pinwatch_ci.histories import Files, History, Runs
+from pinwatch_ci.patch_calls import Patch, find_patches
 from pinwatch_core.findings import Finding, Unknown
 from pinwatch_core.report import Report, Table, findings_report
 from pinwatch_core.text import plural
 from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import Facts
-
-_RETIRE = re.compile(r"#.*\bretire\b\D{0,12}(\d{4}-\d\d-\d\d)", re.IGNORECASE)
-_CALLS = ("patched", "deprecate_patch")
-
-
-@dataclass(frozen=True)
-class Patch:
-    id: str | None  # None where it is computed.
-    file: str
-    line: int
-    deprecated: bool
-    retire: date | None
-
-
-def find_patches(sources: Mapping[str, str]) -> list[Patch]:
-    trees = {file: ast.parse(text) for file, text in sorted(sources.items())}
-    constants = {file: dict(_constants(tree)) for file, tree in trees.items()}
-    imported = {name: value for names in constants.values() for name, value in names.items()}
-    patches = []
-    for file, tree in trees.items():
-        renamed = {node.asname: node.name for node in ast.walk(tree) if isinstance(node, ast.alias)}
-        for call in ast.walk(tree):
-            if (
-                isinstance(call, ast.Call)
-                and (called := renamed.get(_name(call.func), _name(call.func))) in _CALLS
-            ):
-                given = [*call.args[:1], *(keyword.value for keyword in call.keywords if keyword.arg == "id")]
-                if given:
-                    known = {**imported, **constants[file]}.get(_name(given[0]))
-                    patch_id = str(given[0].value) if isinstance(given[0], ast.Constant) else known
-                    retire = _retirement(sources[file].split("\n"), call)
-                    patches.append(Patch(patch_id, file, call.lineno, called != "patched", retire))
-    return sorted(patches, key=lambda patch: (patch.file, patch.line))
-
-
-def _name(node: ast.expr) -> str:
-    return node.id if isinstance(node, ast.Name) else node.attr if isinstance(node, ast.Attribute) else ""
-
-
-def _constants(tree: ast.AST) -> Iterator[tuple[str, str]]:
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Assign | ast.AnnAssign) and isinstance(node.value, ast.Constant):
-            for target in node.targets if isinstance(node, ast.Assign) else [node.target]:
-                if _name(target):
-                    yield _name(target), str(node.value.value)
-
-
-def _retirement(lines: list[str], call: ast.Call) -> date | None:
-    """From a comment on the call's lines, or in the comment block above them."""
-    first = call.lineno - 1
-    while first and lines[first - 1].lstrip().startswith("#"):
-        first -= 1
-    match = _RETIRE.search("\n".join(lines[first : call.end_lineno]))
-    try:
-        return date.fromisoformat(match[1]) if match else None
-    except ValueError:
-        return None
 
 
 @dataclass

@@ -3,7 +3,7 @@ from datetime import date, timedelta
 import pytest
 
 from pinwatch_ci.corpus import today
-from pinwatch_ci.patches import find_patches
+from pinwatch_ci.patch_calls import find_patches
 from tests.replay.recording import SHOP, edited
 from tests.support.cli import pinwatch
 

@@ -14,10 +14,11 @@ from temporalio.api.workflowservice.v1 import SignalWorkflowExecutionRequest
 from temporalio.client import Client
 from temporalio.service import RPCError
 
+from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.proof import ANSWER_SIGNAL, PROOF_ACTIVITY, from_header, to_header
 from pinwatch_worker.replay.download import RPC_TIMEOUT, download
-from pinwatch_worker.replay.pool import Pool, for_each
+from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import Code, Job
 
 _IDLE_SECONDS = 30

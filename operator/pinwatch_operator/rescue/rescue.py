@@ -23,9 +23,10 @@ from pinwatch_operator.rescue.runs import Run
 from pinwatch_operator.rescue.selection import Selection
 from pinwatch_operator.rescue.target import Target, activity_queues, find_target
 from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue
+from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.prover import Proof
-from pinwatch_worker.replay.pool import Pool, for_each
+from pinwatch_worker.replay.pool import Pool
 
 _BATCH = 100
 _PROOFS_PER_RUN = 5

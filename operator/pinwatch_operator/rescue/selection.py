@@ -10,9 +10,9 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core import visibility
 from pinwatch_core.visibility import PINNED, USED_VERSIONS, VERSION, literal
 from pinwatch_operator.rescue.marks import unfinished_move
+from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.download import DOWNLOADS_AT_ONCE, matching_runs
-from pinwatch_worker.replay.pool import for_each
 
 # Heirs of an override, and runs that never had a task, bear no trace of the build that they left. They are
 # looked for among this many of the deployment's newest runs.

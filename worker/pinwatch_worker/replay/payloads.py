@@ -9,7 +9,7 @@ from google.protobuf import descriptor_pool, json_format, message_factory
 from google.protobuf.message import DecodeError
 from temporalio.api.common.v1 import Payload
 
-from .loader import compact_json
+from .message_json import compact_json
 
 # What `read_value` and `write_value` raise on a payload in any other encoding.
 UNREADABLE = (ValueError, KeyError, RecursionError, DecodeError, json_format.Error)

@@ -10,10 +10,10 @@ import os
 import re
 import sys
 from collections import Counter
-from collections.abc import AsyncIterable, AsyncIterator, Callable, Coroutine, Iterable, Sequence
+from collections.abc import AsyncIterator, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.protocol import (
@@ -26,8 +26,6 @@ from pinwatch_worker.replay.protocol import (
     Problem,
     Result,
 )
-
-Item = TypeVar("Item")
 
 DEFAULT_TIMEOUT = 20.0
 # A fixed hash seed keeps the order of a set, and so each verdict, the same from run to run.
@@ -244,28 +242,3 @@ def _watchdog_fired(log: str) -> bool:
 
 def _last_line(log: str) -> str:
     return log.strip().rpartition("\n")[2][:400] or "it gave no reason"
-
-
-async def for_each(
-    items: Iterable[Item] | AsyncIterable[Item],
-    work: Callable[[Item], Coroutine[Any, Any, None]],
-    *,
-    at_once: int,
-) -> None:
-    """Do `work` on each item, holding only `at_once` of them at a time. The first error ends all."""
-    room = asyncio.Semaphore(at_once)
-
-    async def begin(item: Item) -> None:
-        await room.acquire()
-        group.create_task(work(item)).add_done_callback(lambda _: room.release())
-
-    try:
-        async with asyncio.TaskGroup() as group:
-            if isinstance(items, AsyncIterable):
-                async for item in items:
-                    await begin(item)
-            else:
-                for item in items:
-                    await begin(item)
-    except ExceptionGroup as errors:
-        raise errors.exceptions[0] from None
