@@ -87,7 +87,14 @@ class DrillWorker:
         return await self.target_is("Current")
 
     async def live(self):
-        return await self.kube.get("WorkerDeployment", self.namespace, self.name)
+        """After a read that Temporal refused, the controller stamps the new generation on the old status."""
+
+        async def settled():
+            live = await self.kube.get("WorkerDeployment", self.namespace, self.name)
+            conditions = (live or {}).get("status", {}).get("conditions", [])
+            return not any(each["message"].startswith("Rate limited") for each in conditions) and [live]
+
+        return (await until(settled, "the controller to read Temporal"))[0]
 
     async def status_when(self, holds, what, seconds=PATIENCE):
         """The first status that describes the present spec and satisfies `holds`."""

@@ -92,3 +92,17 @@ def test_other_kinds(kind, status, word):
 def test_the_sandbox_is_as_bare_as_argos(forbidden):
     with pytest.raises(LuaError):
         run_script(f"return {{status = {forbidden}}}", {})
+
+
+@pytest.mark.parametrize(
+    ("message", "word"),
+    [
+        ("Rate limited by Temporal server: too many requests issued to Worker Deployment", "Progressing"),
+        ("Failed to query worker deployment state: Namespace shop is not found", "Degraded"),
+    ],
+)
+def test_a_read_that_temporal_refused(message, word):
+    worker = observed("current")
+    for condition in worker["status"]["conditions"]:
+        condition |= {"status": "False", "reason": "TemporalStateFetchFailed", "message": message}
+    assert health(worker)["status"] == word

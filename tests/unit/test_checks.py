@@ -300,3 +300,9 @@ def test_a_waiver_needs_a_reason_and_covers_one_check(reason, waived):
     on_child = orphan(workload(children=[replace(child(0), annotations=annotations)]))
     assert (CheckId.DRAINING_TOO_LONG, None) in found(state)
     assert [len(assess(each).waived) for each in (state, on_child)] == [waived, waived]
+
+
+@pytest.mark.parametrize(("age", "causes"), [(30, []), (3 * MINUTE, ["blocked"])])
+def test_the_controller_gets_a_moment_to_reach_temporal_again(age, causes):
+    state = settled(conditions=conditions("False", "False", "TemporalStateFetchFailed", age=age))
+    assert [finding.cause for finding in assess(state).findings] == causes

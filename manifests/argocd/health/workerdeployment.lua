@@ -20,6 +20,13 @@ local target = status.targetVersion or {}
 local build = target.buildID or "?"
 local reason = (ready.reason or "") .. ": " .. (ready.message or "")
 
+-- Temporal often refuses one read during a routing change. The controller then calls itself blocked, leaves
+-- the rest of the status as it was, and tries again in 30 s. Comparing is the only way here to match a prefix.
+local message = ready.message or ""
+if ready.reason == "TemporalStateFetchFailed" and message >= "Rate limited" and message < "Rate limitee" then
+  return health("Progressing", reason)
+end
+
 -- The conditions never mention a failed gate. A build that ramps after its gate was removed is past it.
 local failed = { Failed = true, Canceled = true, Terminated = true, TimedOut = true }
 if target.status ~= "Current" and (target.status ~= "Ramping" or rollout.gate ~= nil) then

@@ -18,6 +18,8 @@ from pinwatch_operator.snapshot.cluster import Managed, Workload
 from pinwatch_operator.snapshot.temporal import NamespaceState, Status
 
 _GATE_ENDED_BADLY = ("Failed", "Canceled", "Terminated", "TimedOut")
+# An ordinary release or a restart of Temporal causes these for a moment, and the controller tries again.
+_PASSING_TROUBLE = ("TemporalStateFetchFailed", "TemporalClientCreationFailed")
 
 
 def _namespace(snapshot: Snapshot, managed: Managed) -> NamespaceState | None:
@@ -96,9 +98,14 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
     ready, progressing, stalled = map(resource.status.condition, ("Ready", "Progressing", "Stalled"))
     stuck = progressing if ready and progressing and ready.status == progressing.status == "False" else None
     if blocker := stalled if stalled and stalled.status == "True" else stuck:
-        return "blocked", f"The controller is blocked: {blocker.reason}" + f" ({blocker.message})" * bool(
-            blocker.message
-        ) + "."
+        # One of the two conditions was False before, so the later change is when it became blocked.
+        since = max(
+            (c.last_transition_time for c in (ready, blocker) if c and c.last_transition_time), default=None
+        )
+        if blocker.reason in _PASSING_TROUBLE and since and snapshot.now - since < limits.start_grace:
+            return None
+        detail = f" ({blocker.message})" if blocker.message else ""
+        return "blocked", f"The controller is blocked: {blocker.reason}{detail}."
     workload = _target_workload(snapshot, managed)
     if workload.child and (path := unapplied_change(resource.spec.template, workload.child.template)):
         return (
