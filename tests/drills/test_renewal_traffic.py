@@ -9,8 +9,10 @@ from urllib.parse import urlsplit
 import aiohttp
 import psycopg
 import yaml
+from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.service import RPCError
 
+from pinwatch_core.visibility import pinned_to
 from tests.drills.worker import SHORTEST_RAMP, until
 from tests.support import ROOT
 from tests.support.helm import of_kind
@@ -108,6 +110,16 @@ def release(worker, number, pms):
     worker.apply([found for found in objects if found is not hook])
 
 
+async def old_builds_retired(worker):
+    """Each is gone or, where Temporal has failed to tell the controller that it drained, reported."""
+    left = {old["buildID"] for old in (await worker.live())["status"].get("deprecatedVersions", [])}
+    if not left:
+        return True
+    await asyncio.sleep(10)
+    findings = await worker.findings("--threshold", "retire-slack=90s")
+    return left <= {found["build_id"] for found in findings if found.get("cause") == "sunset-overdue"}
+
+
 async def test_12_ten_releases_lose_no_renewal(stage, worker, pager):
     shipped = yaml.safe_load((ROOT / "manifests/renewal/values.yaml").read_text())
     worker.values = shipped | worker.values | {"sunset": {"scaledownDelay": "10s", "deleteDelay": "0s"}}
@@ -131,7 +143,7 @@ async def test_12_ten_releases_lose_no_renewal(stage, worker, pager):
             for number in range(1, RELEASES + 1):
                 await asyncio.to_thread(release, worker, number, pms)
                 await worker.target_is("Current")
-            await worker.status_when(lambda status: not status.get("deprecatedVersions"), "old builds to go")
+            await until(lambda: old_builds_retired(worker), "old builds to go")
 
         async with asyncio.TaskGroup() as group:
             releasing = group.create_task(releases())
@@ -140,8 +152,8 @@ async def test_12_ten_releases_lose_no_renewal(stage, worker, pager):
                 await sweep_interval()
                 await asyncio.sleep(2)
 
-        # The first build is gone while these are open, so they have left it by continuing as new.
-        assert await worker.children(build=first) == []
+        # The first build has drained while these are open, so they have left it by continuing as new.
+        assert (await worker.client.count_workflows(pinned_to(Version(worker.deployment, first)))).count == 0
         await asyncio.gather(*map(tenants.accept, undecided))
         offers = (await tenants.call("pms", "GET", "/messages?kind=offer"))["messages"]
         assert Counter(offer["lease"] for offer in offers) == Counter(tenants.leases)

@@ -8,6 +8,8 @@ import pytest
 from pinwatch_core.pod_template import ConfigReference
 from pinwatch_operator.assessment import assess
 from pinwatch_operator.checks.catalogue import CHECKS
+from pinwatch_operator.collect.builds import as_described
+from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import OldObject, PodState
@@ -306,3 +308,17 @@ def test_a_waiver_needs_a_reason_and_covers_one_check(reason, waived):
 def test_the_controller_gets_a_moment_to_reach_temporal_again(age, causes):
     state = settled(conditions=conditions("False", "False", "TemporalStateFetchFailed", age=age))
     assert [finding.cause for finding in assess(state).findings] == causes
+
+
+@pytest.mark.parametrize(
+    ("own", "age", "causes"),
+    [
+        (Status.DRAINED, 2 * HOUR, ["sunset-overdue"]),
+        (Status.DRAINED, MINUTE, []),
+        (Status.DRAINING, 2 * HOUR, []),
+    ],
+)
+def test_a_drained_version_that_its_deployment_still_calls_draining(own, age, causes):
+    listed = build(runs=0, since=ago(DAY), workload=workload(READY))
+    described = as_described(listed, VersionFacts(own, ago(age), queues=listed.queues))
+    assert [finding.cause for finding in assess(settled(described)).findings] == causes

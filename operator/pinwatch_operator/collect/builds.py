@@ -102,10 +102,7 @@ class BuildReader:
                 deployments.describe_version, build.version, max_age=60 if settled else 8, stamp=build.status
             )
             if facts := await self._reading.attempt(read, "task queues", build.version):
-                unlisted = build.status in (Status.UNKNOWN, Status.NOT_REGISTERED)
-                self._update(
-                    build.version, queues=facts.queues, status=facts.status if unlisted else build.status
-                )
+                self.builds[build.version] = as_described(self.builds[build.version], facts)
 
         await asyncio.gather(*map(describe, builds))
         await self._read_pollers(
@@ -198,6 +195,15 @@ class BuildReader:
             read = self._reading.cached(runs.with_oldest, visibility.pinned_to(build.version), max_age=60)
             if found := await self._reading.attempt(read, "oldest run", build.version, checks=()):
                 self._update(build.version, runs=replace(found, count=build.runs.count))
+
+
+def as_described(build: Build, own: VersionFacts) -> Build:
+    """Add what the version says of itself to what its deployment said of it."""
+    if build.status is Status.DRAINING and own.status is Status.DRAINED:
+        # Server 1.31 can lose this news on its way to the deployment, and the controller then waits for ever.
+        return replace(build, queues=own.queues, status=own.status, since=own.since)
+    unlisted = build.status in (Status.UNKNOWN, Status.NOT_REGISTERED)
+    return replace(build, queues=own.queues, status=own.status if unlisted else build.status)
 
 
 async def _with_backlog(call: Calls, version: Version) -> VersionFacts:
