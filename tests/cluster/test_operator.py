@@ -6,6 +6,15 @@ import pytest
 
 from pinwatch.demo.processes import eventually
 from pinwatch.demo.temporal import TemporalServer, set_current
+from pinwatch_core.kube import open_cluster
+from pinwatch_operator.access import Access
+from pinwatch_operator.assessment import assess
+from pinwatch_operator.collect import deployments
+from pinwatch_operator.collect.calls import Unreadable
+from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
+from pinwatch_operator.collect.pace import CONTINUOUS
+from pinwatch_operator.scan import Scanner
+from pinwatch_operator.thresholds import Thresholds
 from tests.support.checking import check, found, run_printed
 from tests.support.cli import pinwatch_async
 from tests.support.cluster import Cluster, minimal_crd
@@ -79,6 +88,40 @@ async def test_cluster_wide_it_reports_an_orphan_and_never_writes_to_a_worker_de
     assert writes == {"events", "controllerrevisions"}
     assert not [event for event in calls if event.get("responseStatus", {}).get("code") == 403]
     site.delete("workerdeployment", site.name)
+
+
+async def test_a_build_whose_queues_are_unread_is_probed_only_once_its_pods_are_gone(
+    fleet, site, monkeypatch
+):
+    old, _ = await draining(fleet, site)
+
+    async def unread(*_, **__):
+        raise Unreadable("not read yet")
+
+    monkeypatch.setattr(deployments, "describe_version", unread)
+    # The client reads KUBECONFIG when it is imported.
+    monkeypatch.setattr(
+        "kubernetes.aio.config.kube_config.KUBE_CONFIG_DEFAULT_LOCATION", site.env["KUBECONFIG"]
+    )
+    async with open_cluster() as kube:
+        reader = ClusterReader(kube, ClusterScope((site.namespace,)), Thresholds(), continuous=True)
+        scanner = Scanner(Access(), Thresholds(), CONTINUOUS, reader)
+
+        async def runs_are_seen():
+            assessment = assess(await scanner.scan())
+            return any(build.holds_runs for _, build in assessment.snapshot.builds()) and assessment
+
+        waiting = await eventually(runs_are_seen, "the pinned runs")
+        assert not waiting.findings and "v1" in {gap.build_id for gap in waiting.gaps}
+        (namespace,) = scanner.readers.values()
+        assert namespace.call.made["query_workflow"] == 0
+
+        old.kill()
+        site.scale_to_zero("v1")
+        orphaned = await eventually(runs_are_seen, "the pinned runs")
+        assert [(finding.check, finding.build_id) for finding in orphaned.findings] == [(ORPHANED, "v1")]
+        assert namespace.call.made["query_workflow"] > 0
+        namespace.close()
 
 
 async def test_its_rights_are_the_least(cluster, site, tmp_path):

@@ -139,7 +139,7 @@ class BuildReader:
         }
 
     async def _look_closer(self) -> None:
-        needed = [build.version for build in self.builds.values() if build.routed or build.holds_runs]
+        needed = [v for v, b in self.builds.items() if (b.routed or b.holds_runs) and not self._can_wait(b)]
         await asyncio.gather(*(self._probe(self.builds[v]) for v in needed if self._doubtful(self.builds[v])))
         ailing = [v for v in needed if liveness(self.builds[v], self._limits) is not Liveness.ALIVE]
         # A worker may have come back while the probe waited.
@@ -150,6 +150,13 @@ class BuildReader:
         # Where no pod runs and none is expected to start, there is nothing more to learn.
         unclear = [b for b in unclear if b.scales_from_zero or not b.pods_down]
         await asyncio.gather(*map(self._read_backlog_and_heartbeats, unclear))
+
+    def _can_wait(self, build: Build) -> bool:
+        """An operator that has just started would otherwise probe its whole fleet at once.
+
+        Until its queues are read a build is unknown whatever a probe says, unless its pods are down.
+        """
+        return self._reading.pace.continuous and build.queues is None and not build.pods_down
 
     async def _probe(self, build: Build) -> None:
         pace = self._reading.pace
