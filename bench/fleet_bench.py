@@ -1,4 +1,7 @@
-"""The operator, `check` and `restore` on 50 WorkerDeployments of 4 versions, at stock server settings."""
+"""The operator, `check` and `restore` on 50 WorkerDeployments of 4 versions, at stock server settings.
+
+The pod template is the chart's, since a smaller one would flatter the memory figures.
+"""
 
 import asyncio
 import time
@@ -10,10 +13,16 @@ from bench.measure import PINWATCH, Row, Timing, timed
 from bench.parcel_fleet import Versions
 from pinwatch.demo.temporal import STOCK, TemporalServer
 from tests.support.cluster import Cluster
+from tests.support.helm import of_kind, render
 from tests.support.kube import Site, settled
 from tests.support.operator import Operator
 
-DEPLOYMENTS, BUILDS = 50, ("v1", "v2", "v3", "v4")
+DEPLOYMENTS, BUILDS, PODS = 50, ("v1", "v2", "v3", "v4"), 3
+VALUES = {
+    "image": "example.invalid/parcels:1@sha256:" + "1" * 64,
+    "temporal": {"address": "temporal:7233", "namespaces": ["shop"]},
+    "env": {f"SETTING_{number}": f"https://service-{number}.example.com" for number in range(10)},
+}
 
 
 async def populate(fleet, site):
@@ -23,11 +32,12 @@ async def populate(fleet, site):
 
 def describe_in_cluster(cluster, sites):
     """In two calls, since one each would take minutes."""
+    template = of_kind(render(VALUES), "WorkerDeployment")[0]["spec"]["template"]
     objects, statuses = [], []
     for site in sites:
-        connection, resource = site.resources()
-        pods = [site.pod(build) for build in BUILDS]
-        objects += [connection, resource, *map(site.child, BUILDS), *pods]
+        connection, resource = site.resources(template=template)
+        pods = [site.pod(build, number, template) for build in BUILDS for number in range(PODS)]
+        objects += [connection, resource, *(site.child(build, PODS, template) for build in BUILDS), *pods]
         statuses += [
             resource | {"status": settled(BUILDS[-1])},
             *(pod | {"status": site.pod_status()} for pod in pods),
@@ -42,6 +52,12 @@ def describe_in_cluster(cluster, sites):
         "-",
         stdin=yaml.safe_dump_all(statuses),
     )
+
+
+def scale_to_zero(site, build):
+    site.cluster.kubectl("scale", "deployment", f"{site.name}-{build}", "-n", site.namespace, "--replicas=0")
+    selector = ",".join(map("=".join, site.labels(build).items()))
+    site.cluster.kubectl("delete", "pods", "-l", selector, "-n", site.namespace, "--wait=false")
 
 
 async def many_deployments(server, cluster, folder):
@@ -83,7 +99,7 @@ async def many_deployments(server, cluster, folder):
                 for v, w in fleet.workers.items()
                 if (v.deployment_name, v.build_id) == (site.deployment, "v2")
             ).shutdown()
-            await asyncio.to_thread(site.scale_to_zero, "v2")
+            await asyncio.to_thread(scale_to_zero, site, "v2")
             yield Row(
                 f"Pods gone to operator's finding, {size}",
                 await until_reported(operator, time.perf_counter()),

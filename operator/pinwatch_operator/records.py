@@ -14,12 +14,33 @@ from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
+from pinwatch_core.lenient import mapping
 from pinwatch_operator.snapshot.temporal import Endpoint
 from pinwatch_worker.errors import PinwatchError
 
 FORMAT_VERSION = 1
 RECORD_LABEL = "pinwatch.io/record"
 RESTORED_LABEL = "pinwatch.io/restored"
+
+
+@dataclass(frozen=True)
+class Manifest:
+    """A Deployment, held as text. Parsed, a fleet's pod templates take several times the memory."""
+
+    text: str
+
+    @classmethod
+    def of(cls, content: Mapping[str, Any]) -> Manifest:
+        return cls(json.dumps(content, sort_keys=True, separators=(",", ":")))
+
+    @property
+    def content(self) -> dict[str, Any]:
+        content: dict[str, Any] = json.loads(self.text)
+        return content
+
+    @property
+    def template(self) -> Mapping[str, Any]:
+        return mapping(self.content, "spec", "template")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -29,7 +50,7 @@ class Record:
     deployment: str
     temporal_namespace: str
     build_id: str | None = None
-    manifest: Mapping[str, Any] | None = None
+    manifest: Manifest | None = None
     connection: Mapping[str, Any] | None = None  # A Connection's spec: it names Secrets, and holds none.
 
     @property
@@ -61,7 +82,7 @@ class Record:
             "deployment": self.deployment,
             "temporalNamespace": self.temporal_namespace,
             "buildId": self.build_id,
-            "manifest": self.manifest,
+            "manifest": self.manifest and self.manifest.content,
             "connection": self.connection,
         }
         return {key: value for key, value in data.items() if value is not None}
@@ -88,7 +109,7 @@ class Record:
             deployment=str(data.get("deployment")),
             temporal_namespace=str(data.get("temporalNamespace")),
             build_id=data.get("buildId"),
-            manifest=data.get("manifest"),
+            manifest=Manifest.of(data["manifest"]) if data.get("manifest") else None,
             connection=data.get("connection"),
         )
         # The name is a checksum. The namespace matters more: a record must not speak for another team's.
@@ -98,12 +119,8 @@ class Record:
         return record
 
 
-def recordable(deployment: Mapping[str, Any]) -> dict[str, Any]:
+def recordable(deployment: Mapping[str, Any]) -> Manifest:
     """What it takes to make a Deployment again. The replica count is left out, since it keeps changing."""
     metadata = deployment["metadata"]
-    return {
-        "metadata": {"name": metadata["name"], "labels": metadata["labels"]},
-        "spec": {
-            key: value for key, value in deployment["spec"].items() if key not in ("replicas", "paused")
-        },
-    }
+    spec = {key: value for key, value in deployment["spec"].items() if key not in ("replicas", "paused")}
+    return Manifest.of({"metadata": {"name": metadata["name"], "labels": metadata["labels"]}, "spec": spec})

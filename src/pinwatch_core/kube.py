@@ -65,16 +65,21 @@ class Kube:
 
     async def list(self, kind: str, namespaces: Sequence[str] = (), *, selector: str = "") -> list[Object]:
         """With no namespaces, the whole cluster. A kind that is not installed raises, with status 404."""
-        found: list[Object] = []
+        return [item async for item in self.each(kind, namespaces, selector=selector)]
+
+    async def each(
+        self, kind: str, namespaces: Sequence[str] = (), *, selector: str = ""
+    ) -> AsyncIterator[Object]:
+        """Like `list`, for a caller that keeps a little of each object: only one page is ever in memory."""
         for namespace in namespaces or [""]:
             query = {"limit": str(_PAGE), "labelSelector": selector, "continue": ""}
             while True:
                 page = await self._call("list", "GET", kind, namespace, query=query)
-                found += page.get("items") or []
+                while page.get("items"):
+                    yield page["items"].pop(0)
                 query["continue"] = page["metadata"].get("continue", "")
                 if not query["continue"]:
                     break
-        return found
 
     async def get(self, kind: str, namespace: str, name: str) -> Object | None:
         try:

@@ -36,6 +36,13 @@ async def old(fleet, site):
     return worker
 
 
+async def test_pods_are_read_past_the_first_page(site, old):
+    # Pods are listed by name, so v2's comes last.
+    site.cluster.apply(*(site.pod("v1", number) for number in range(1, 120)))
+    versions = (await look(site)).json["versions"]
+    assert {row["build_id"]: row["ready_pods"] for row in versions} == {"v1": 1, "v2": 1}
+
+
 async def test_each_cause_of_an_orphan_is_named(site, old):
     healthy = await look(site)
     assert (healthy.code, healthy.json["findings"], healthy.json["unknown"]) == (0, [], [])

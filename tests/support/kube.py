@@ -86,15 +86,17 @@ class Site:
         return {"temporal.io/deployment-name": self.name, "temporal.io/build-id": build}
 
     def child(self, build, replicas=1, template=TEMPLATE):
-        template = {**copy.deepcopy(template), "metadata": {"labels": self.labels(build)}}
+        labels = template.get("metadata", {}).get("labels", {}) | self.labels(build)
+        template = {**copy.deepcopy(template), "metadata": {"labels": labels}}
         injected = {"TEMPORAL_NAMESPACE": self.client.namespace, "TEMPORAL_WORKER_BUILD_ID": build}
         container = template["spec"]["containers"][0]
         container["env"] = container.get("env", []) + [{"name": k, "value": v} for k, v in injected.items()]
         spec = {"replicas": replicas, "selector": {"matchLabels": self.labels(build)}, "template": template}
         return self.object("apps/v1", "Deployment", f"{self.name}-{build}", self.labels(build), spec=spec)
 
-    def pod(self, build):
-        return self.object("v1", "Pod", f"{self.name}-{build}-0", self.labels(build), spec=TEMPLATE["spec"])
+    def pod(self, build, number=0, template=TEMPLATE):
+        name = f"{self.name}-{build}-{number}"
+        return self.object("v1", "Pod", name, self.labels(build), spec=template["spec"])
 
     def run_pod(self, build, **state):
         self.cluster.apply(self.pod(build))

@@ -6,6 +6,7 @@ from datetime import UTC, datetime, timedelta
 from temporalio.common import WorkerDeploymentVersion
 
 from pinwatch_core.manifests import WorkerDeployment
+from pinwatch_operator.records import Manifest
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Child, ClusterState, Managed, Pod, PodState, Workload
 from pinwatch_operator.snapshot.temporal import (
@@ -50,7 +51,7 @@ def run(workflow_id="parcel-1", age=HOUR, build_id="v1", **fields):
 def child(replicas=1, age=HOUR, template=TEMPLATE, **fields):
     selector = {"matchLabels": {"a": "b"}}
     spec = {"selector": selector, "template": {**template, "metadata": {"labels": {"a": "b"}}}}
-    manifest = {"metadata": {"name": "parcels-x", "labels": {"a": "b"}}, "spec": spec}
+    manifest = Manifest.of({"metadata": {"name": "parcels-x", "labels": {"a": "b"}}, "spec": spec})
     return Child(name="parcels-x", replicas=replicas, created=ago(age), manifest=manifest, **fields)
 
 

@@ -10,12 +10,12 @@ from pinwatch_core.manifests import UnknownShape, WorkerDeployment
 from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.calls import Budget, Unreadable
 from pinwatch_operator.collect.memory import Memory
-from pinwatch_operator.collect.workloads import workloads
+from pinwatch_operator.collect.workloads import pod_of
 from pinwatch_operator.snapshot.cluster import PodState
 from pinwatch_operator.snapshot.temporal import Probe
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
-from tests.support.snapshots import NOW, ago, build, resource, version, workload
+from tests.support.snapshots import NOW, ago, build, resource
 
 LABELS = {"temporal.io/deployment-name": "parcels", "temporal.io/build-id": "v1"}
 
@@ -38,22 +38,22 @@ def pod(phase="Running", ready="False", since=10, state=None, **metadata):
 
 
 @pytest.mark.parametrize(
-    ("item", "states"),
+    ("item", "state"),
     [
-        (pod(ready="True"), [PodState.READY]),
-        (pod(state={"terminated": {"exitCode": 1}}), [PodState.STARTING]),
-        (pod(state={"terminated": {"exitCode": 1}}, since=200), [PodState.CRASH_LOOPING]),
-        (pod(state={"waiting": {"reason": "CrashLoopBackOff"}}), [PodState.CRASH_LOOPING]),
-        (pod("Pending", state={"waiting": {"reason": "ErrImagePull"}}), [PodState.CANNOT_PULL]),
-        (pod("Pending", since=200), [PodState.CANNOT_START]),
-        (pod(since=200), [PodState.NOT_READY]),
-        (pod("Failed"), []),
-        (pod(ready="True", deletionTimestamp="soon"), []),
+        (pod(ready="True"), PodState.READY),
+        (pod(state={"terminated": {"exitCode": 1}}), PodState.STARTING),
+        (pod(state={"terminated": {"exitCode": 1}}, since=200), PodState.CRASH_LOOPING),
+        (pod(state={"waiting": {"reason": "CrashLoopBackOff"}}), PodState.CRASH_LOOPING),
+        (pod("Pending", state={"waiting": {"reason": "ErrImagePull"}}), PodState.CANNOT_PULL),
+        (pod("Pending", since=200), PodState.CANNOT_START),
+        (pod(since=200), PodState.NOT_READY),
+        (pod("Failed"), None),
+        (pod(ready="True", deletionTimestamp="soon"), None),
     ],
 )
-def test_pod_states(item, states):
-    found = workloads([], [item], [], NOW, timedelta(minutes=2)).get(version("v1"), workload())
-    assert [each.state for each in found.pods] == states
+def test_pod_states(item, state):
+    found = pod_of(item, NOW, timedelta(minutes=2))
+    assert (found and found.state) == state
 
 
 def test_newer_shapes_are_read_or_called_unknown():

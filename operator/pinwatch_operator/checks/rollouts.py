@@ -107,7 +107,9 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
         detail = f" ({blocker.message})" if blocker.message else ""
         return "blocked", f"The controller is blocked: {blocker.reason}{detail}."
     workload = _target_workload(snapshot, managed)
-    if workload.child and (path := unapplied_change(resource.spec.template, workload.child.template)):
+    if workload.child and (
+        path := unapplied_change(resource.spec.template, workload.child.manifest.template)
+    ):
         return (
             "template-not-applied",
             f"Deployment {workload.child.name} differs from the template at {path}.",

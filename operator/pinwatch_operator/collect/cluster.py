@@ -5,10 +5,11 @@ from __future__ import annotations
 import asyncio
 import contextlib
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.envconfig import ClientConfigProfile
@@ -20,7 +21,7 @@ from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.calls import Unreadable
 from pinwatch_operator.collect.credentials import profile_for
 from pinwatch_operator.collect.reading import now
-from pinwatch_operator.collect.workloads import VERSIONED, workloads
+from pinwatch_operator.collect.workloads import VERSIONED, child_of, pod_of, version_of, workloads
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.manager_identity import controller_namespace
 from pinwatch_operator.records import RECORD_LABEL, Record
@@ -29,6 +30,8 @@ from pinwatch_operator.snapshot.cluster import ClusterState, Managed, OldObject,
 from pinwatch_operator.snapshot.temporal import Endpoint
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -64,20 +67,18 @@ class ClusterReader:
         """Raises KubeError if the essentials cannot be listed."""
         self._gaps = []
         # Let every call end before raising, so that none outlives the scan.
-        lists = await asyncio.gather(
+        resources, connections, children, pods, recorded = await asyncio.gather(
             self._list("WorkerDeployment"),
             self._list("Connection"),
-            self._list("Deployment", VERSIONED),
-            self._list("Pod", VERSIONED),
-            self._list("ControllerRevision", RECORD_LABEL),
+            self._by_version("Deployment", child_of),
+            self._by_version("Pod", lambda pod: pod_of(pod, now(), self._limits.start_grace)),
+            self._records(),
             return_exceptions=True,
         )
-        resources, connections, deployments, pods, revisions = map(_listed, lists)
-        idle = any(deployment["spec"].get("replicas") == 0 for deployment in deployments)
-        autoscalers = await self._autoscalers() if idle else []
-        records = self._records(revisions)
-        managed, passed_over = await self._managed(resources, connections)
-        running = workloads(deployments, pods, autoscalers, now(), self._limits.start_grace)
+        managed, passed_over = await self._managed(_listed(resources), _listed(connections))
+        idle = any(child.replicas == 0 for each in _listed(children).values() for child in each)
+        running = workloads(_listed(children), _listed(pods), await self._autoscalers() if idle else [])
+        records = _listed(recorded)
         running, old_objects, uids = await asyncio.gather(
             self._with_missing_config(running, records),
             self._old_objects(),
@@ -96,8 +97,15 @@ class ClusterReader:
         )
         return state, self._gaps
 
-    async def _list(self, kind: str, selector: str = "") -> list[Object]:
-        return await self._kube.list(kind, self._scope.namespaces, selector=selector)
+    async def _list(self, kind: str) -> list[Object]:
+        return await self._kube.list(kind, self._scope.namespaces)
+
+    async def _by_version(self, kind: str, read: Callable[[Object], T | None]) -> dict[Version, list[T]]:
+        found = defaultdict(list)
+        async for item in self._kube.each(kind, self._scope.namespaces, selector=VERSIONED):
+            if kept := read(item):
+                found[version_of(item)].append(kept)
+        return found
 
     async def _list_if_installed(self, kind: str, checks: Iterable[str]) -> list[Object]:
         try:
@@ -125,16 +133,18 @@ class ClusterReader:
             ]
         )
 
-    def _records(self, revisions: list[Object]) -> tuple[Record, ...]:
+    async def _records(self) -> tuple[Record, ...]:
         """Oldest first."""
-        records = []
-        for revision in sorted(revisions, key=lambda item: item["metadata"]["creationTimestamp"]):
+        dated = []
+        revisions = self._kube.each("ControllerRevision", self._scope.namespaces, selector=RECORD_LABEL)
+        async for revision in revisions:
+            metadata = revision["metadata"]
             try:
-                records.append(Record.from_revision(revision))
+                dated.append((metadata["creationTimestamp"], Record.from_revision(revision)))
             except PinwatchError as error:
-                name = f"{revision['metadata']['namespace']}/{revision['metadata']['name']}"
+                name = f"{metadata['namespace']}/{metadata['name']}"
                 self._gaps.append(Gap(subject=f"record {name}", cause=str(error), checks=()))
-        return tuple(records)
+        return tuple(record for _, record in sorted(dated, key=lambda each: each[0]))
 
     async def _managed(
         self, resources: list[Object], connections: list[Object]
@@ -186,22 +196,16 @@ class ClusterReader:
     async def _with_missing_config(
         self, running: dict[Version, Workload], records: tuple[Record, ...]
     ) -> dict[Version, Workload]:
-        templates = {r.version: r.manifest["spec"]["template"] for r in records if r.version and r.manifest}
-        templates |= {
-            version: workload.children[0].template
-            for version, workload in running.items()
-            if workload.children
-        }
+        manifests = {r.version: r.manifest for r in records if r.version and r.manifest}
+        manifests |= {version: w.children[0].manifest for version, w in running.items() if w.children}
 
         async def check(version: Version) -> None:
-            needed = [
-                reference for reference in config_references(templates[version]) if not reference.optional
-            ]
+            needed = [each for each in config_references(manifests[version].template) if not each.optional]
             gone = await asyncio.gather(*(self._is_gone(version, reference) for reference in needed))
             missing = tuple(reference for reference, is_gone in zip(needed, gone, strict=True) if is_gone)
             running[version] = replace(running.get(version, Workload()), missing_config=missing)
 
-        await asyncio.gather(*map(check, templates))
+        await asyncio.gather(*map(check, manifests))
         return running
 
     async def _is_gone(self, version: Version, reference: ConfigReference) -> bool:
@@ -242,7 +246,7 @@ class ClusterReader:
         return uids
 
 
-def _listed(result: list[Object] | BaseException) -> list[Object]:
+def _listed(result: T | BaseException) -> T:
     if isinstance(result, BaseException):
         raise result
     return result

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -36,39 +36,38 @@ def version_of(item: Object) -> Version:
 
 
 def workloads(
-    deployments: Iterable[Object],
-    pods: Iterable[Object],
+    children: Mapping[Version, Sequence[Child]],
+    pods: Mapping[Version, Sequence[Pod]],
     autoscalers: Iterable[Object],
-    now: datetime,
-    grace: timedelta,
 ) -> dict[Version, Workload]:
     from_zero = {_scaled(autoscaler) for autoscaler in autoscalers if _floor(autoscaler) == 0}
-    children: dict[Version, list[Child]] = defaultdict(list)
-    running: dict[Version, list[Pod]] = defaultdict(list)
-    for deployment in filter(_staying, deployments):
-        metadata, replicas = deployment["metadata"], deployment["spec"].get("replicas", 1)
-        children[version_of(deployment)].append(
-            Child(
-                name=metadata["name"],
-                replicas=replicas,
-                created=datetime.fromisoformat(metadata["creationTimestamp"]),
-                manifest=recordable(deployment),
-                annotations=metadata.get("annotations") or {},
-                restored=RESTORED_LABEL in metadata["labels"],
-                scales_from_zero=replicas == 0 and (metadata["namespace"], metadata["name"]) in from_zero,
-            )
-        )
-    for pod in filter(_staying, pods):
-        if mapping(pod, "status").get("phase") not in ("Succeeded", "Failed"):
-            running[version_of(pod)].append(_pod(pod, now, grace))
+
+    def with_autoscaler(version: Version, child: Child) -> Child:
+        place = (version.deployment_name.partition("/")[0], child.name)
+        return replace(child, scales_from_zero=child.replicas == 0 and place in from_zero)
+
     return {
-        version: Workload(children=tuple(children[version]), pods=tuple(running[version]))
-        for version in [*children, *running]
+        version: Workload(
+            children=tuple(with_autoscaler(version, child) for child in children.get(version, ())),
+            pods=tuple(pods.get(version, ())),
+        )
+        for version in [*children, *pods]
     }
 
 
-def _staying(item: Object) -> bool:
-    return not item["metadata"].get("deletionTimestamp")
+def child_of(deployment: Object) -> Child | None:
+    """None for one on its way out."""
+    metadata = deployment["metadata"]
+    if metadata.get("deletionTimestamp"):
+        return None
+    return Child(
+        name=metadata["name"],
+        replicas=deployment["spec"].get("replicas", 1),
+        created=datetime.fromisoformat(metadata["creationTimestamp"]),
+        manifest=recordable(deployment),
+        annotations=metadata.get("annotations") or {},
+        restored=RESTORED_LABEL in metadata["labels"],
+    )
 
 
 def _scaled(autoscaler: Object) -> tuple[str, Any]:
@@ -85,8 +84,11 @@ def _floor(autoscaler: Object) -> Any:
     )
 
 
-def _pod(pod: Object, now: datetime, grace: timedelta) -> Pod:
+def pod_of(pod: Object, now: datetime, grace: timedelta) -> Pod | None:
+    """None for one that has ended or is on its way out."""
     name, status = pod["metadata"]["name"], mapping(pod, "status")
+    if pod["metadata"].get("deletionTimestamp") or status.get("phase") in ("Succeeded", "Failed"):
+        return None
     conditions = {condition.get("type"): condition for condition in mappings(status, "conditions")}
     ready = conditions.get("Ready", {})
     if ready.get("status") == "True":

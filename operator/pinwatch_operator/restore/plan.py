@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum
@@ -13,7 +12,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core.lenient import mapping
 from pinwatch_core.pod_template import containers
 from pinwatch_core.text import shell
-from pinwatch_operator.records import RESTORED_LABEL
+from pinwatch_operator.records import RESTORED_LABEL, Manifest
 from pinwatch_operator.snapshot.cluster import ClusterState, Workload
 from pinwatch_operator.snapshot.temporal import Status
 from pinwatch_worker.errors import PinwatchError
@@ -55,7 +54,7 @@ class Plan:
         ]
 
 
-def recorded_manifest(cluster: ClusterState, version: Version) -> Mapping[str, Any]:
+def recorded_manifest(cluster: ClusterState, version: Version) -> Manifest:
     workload = cluster.workloads.get(version, Workload())
     known = [record.manifest for record in cluster.records if record.version == version and record.manifest]
     known += [child.manifest for child in workload.children]
@@ -89,10 +88,10 @@ def plan_restore(cluster: ClusterState, version: Version, status: Status, replic
             action=action,
             name=usable.name,
             replicas=usable.replicas or replicas,
-            manifest=usable.manifest,
+            manifest=usable.manifest.content,
             why=why,
         )
-    manifest = _detached(recorded_manifest(cluster, version), version, replicas)
+    manifest = _detached(recorded_manifest(cluster, version).content, version, replicas)
     return Plan(
         action=Action.CREATE,
         name=manifest["metadata"]["name"],
@@ -114,9 +113,9 @@ def _threat(cluster: ClusterState, version: Version, status: Status) -> str | No
     return f"the controller scales down or deletes the Deployment of a version that is {status}"
 
 
-def _detached(manifest: Mapping[str, Any], version: Version, replicas: int) -> dict[str, Any]:
+def _detached(manifest: dict[str, Any], version: Version, replicas: int) -> dict[str, Any]:
     """A copy with no owner, which the controller does not see, and a name that the controller never uses."""
-    spec = copy.deepcopy(dict(manifest["spec"]))
+    spec = manifest["spec"]
     mark = {RESTORED_LABEL: "true"}
     spec["selector"]["matchLabels"] |= mark
     spec["template"]["metadata"]["labels"] |= mark

@@ -16,7 +16,7 @@ from pinwatch_operator.snapshot.temporal import Endpoint
 
 if TYPE_CHECKING:
     from pinwatch_core.manifests import WorkerDeployment
-    from pinwatch_operator.records import Record
+    from pinwatch_operator.records import Manifest, Record
 
 
 class PodState(StrEnum):
@@ -44,20 +44,15 @@ class Child:
     name: str
     replicas: int
     created: datetime
-    manifest: Mapping[str, Any]
+    manifest: Manifest
     annotations: Mapping[str, str] = field(default_factory=dict)
     restored: bool = False
     scales_from_zero: bool = False
 
     @property
-    def template(self) -> Mapping[str, Any]:
-        template: Mapping[str, Any] = self.manifest["spec"]["template"]
-        return template
-
-    @property
     def temporal_namespace(self) -> str | None:
         """Where its workers connect. The controller's variable comes last, and so wins."""
-        variables = [v for container in containers(self.template) for v in mappings(container, "env")]
+        variables = [v for each in containers(self.manifest.template) for v in mappings(each, "env")]
         return {variable.get("name"): variable.get("value") for variable in variables}.get(
             "TEMPORAL_NAMESPACE"
         )
