@@ -23,7 +23,7 @@ class Thresholds:
         "A build that has not polled for this long has no workers. Keep it above the server's long poll.",
     )
     start_grace: timedelta = _setting(
-        "2m", "Time for a pod to start, an autoscaler to react, or the controller to reach Temporal again."
+        "2m", "Time for a pod to start, an autoscaler to react, or the controller to retry a refused call."
     )
     unregistered_after: timedelta = _setting("10m", "Time for a target build to register.")
     gate_hanging_after: timedelta = _setting("10m", "Time for a gate workflow to finish.")

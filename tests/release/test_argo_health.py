@@ -7,6 +7,7 @@ from lupa.lua51 import LuaError
 
 from tests.support import ROOT
 from tests.support.argo import health, run_script
+from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS
 
 OBSERVED = ROOT / "tests/fixtures/observed"
 EXPECTED = {
@@ -95,14 +96,19 @@ def test_the_sandbox_is_as_bare_as_argos(forbidden):
 
 
 @pytest.mark.parametrize(
-    ("message", "word"),
+    ("reason", "message", "word"),
     [
-        ("Rate limited by Temporal server: too many requests issued to Worker Deployment", "Progressing"),
-        ("Failed to query worker deployment state: Namespace shop is not found", "Degraded"),
+        *((*refusal, "Progressing") for refusal in PASSING_REFUSALS),
+        (
+            "TemporalStateFetchFailed",
+            "Failed to query worker deployment state: no such namespace",
+            "Degraded",
+        ),
+        (*LASTING_REFUSAL, "Degraded"),
     ],
 )
-def test_a_read_that_temporal_refused(message, word):
+def test_a_call_that_temporal_refused(reason, message, word):
     worker = observed("current")
     for condition in worker["status"]["conditions"]:
-        condition |= {"status": "False", "reason": "TemporalStateFetchFailed", "message": message}
+        condition |= {"status": "False", "reason": reason, "message": message}
     assert health(worker)["status"] == word

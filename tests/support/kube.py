@@ -17,6 +17,28 @@ TEMPLATE = {
     }
 }
 
+# Reasons and messages of a blocked controller. It meets the first three in ordinary releases.
+PASSING_REFUSALS = [
+    (
+        "TemporalStateFetchFailed",
+        "Rate limited by Temporal server: too many requests issued to Worker Deployment",
+    ),
+    (
+        "PlanExecutionFailed",
+        "Plan execution failed: unable to start test workflow execution: "
+        "Pinned version 'shop/parcels:v2' is not present in task queue 'parcels' of type 'Workflow'",
+    ),
+    (
+        "PlanExecutionFailed",
+        "Plan execution failed: unable to update metadata after setting current deployment: "
+        "BuildID cannot be empty",
+    ),
+]
+LASTING_REFUSAL = (
+    "PlanExecutionFailed",
+    "Plan execution failed: unable to start test workflow execution: Request unauthorized.",
+)
+
 
 def stamp(ago=timedelta(0)):
     return (datetime.now(UTC) - ago).strftime("%Y-%m-%dT%H:%M:%SZ")

@@ -15,7 +15,7 @@ from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import OldObject, PodState
 from pinwatch_operator.snapshot.temporal import Probe, Runs, ScheduleState, Stagnation, Status
 from pinwatch_operator.thresholds import Thresholds
-from tests.support.kube import TEMPLATE
+from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS, TEMPLATE
 from tests.support.snapshots import (
     DAY,
     HOUR,
@@ -304,10 +304,18 @@ def test_a_waiver_needs_a_reason_and_covers_one_check(reason, waived):
     assert [len(assess(each).waived) for each in (state, on_child)] == [waived, waived]
 
 
-@pytest.mark.parametrize(("age", "causes"), [(30, []), (3 * MINUTE, ["blocked"])])
-def test_the_controller_gets_a_moment_to_reach_temporal_again(age, causes):
-    state = settled(conditions=conditions("False", "False", "TemporalStateFetchFailed", age=age))
-    assert [finding.cause for finding in assess(state).findings] == causes
+@pytest.mark.parametrize(
+    ("refusal", "age", "causes"),
+    [
+        *((refusal, 30, []) for refusal in PASSING_REFUSALS),
+        *((refusal, 3 * MINUTE, ["blocked"]) for refusal in PASSING_REFUSALS),
+        (LASTING_REFUSAL, 30, ["blocked"]),
+    ],
+)
+def test_the_controller_gets_a_moment_to_try_again(refusal, age, causes):
+    reason, message = refusal
+    blocked = [each | {"message": message} for each in conditions("False", "False", reason, age=age)]
+    assert [finding.cause for finding in assess(settled(conditions=blocked)).findings] == causes
 
 
 @pytest.mark.parametrize(

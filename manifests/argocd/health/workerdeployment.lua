@@ -20,11 +20,19 @@ local target = status.targetVersion or {}
 local build = target.buildID or "?"
 local reason = (ready.reason or "") .. ": " .. (ready.message or "")
 
--- Temporal often refuses one read during a routing change. The controller then calls itself blocked, leaves
--- the rest of the status as it was, and tries again in 30 s. Comparing is the only way here to match a prefix.
+-- In an ordinary release the controller calls itself blocked for a moment, and then tries again: Temporal has
+-- rate-limited it, a new build's queue does not take its gate yet, or it has just cleared a ramp.
+local passing = {
+  "Rate limited",
+  "Plan execution failed: unable to start test workflow execution: Pinned version",
+  "Plan execution failed: unable to update metadata after setting current deployment: BuildID cannot be empty",
+}
 local message = ready.message or ""
-if ready.reason == "TemporalStateFetchFailed" and message >= "Rate limited" and message < "Rate limitee" then
-  return health("Progressing", reason)
+for _, prefix in ipairs(passing) do
+  -- Comparing is the only way here to match a prefix.
+  if message >= prefix and message < prefix .. "~" then
+    return health("Progressing", reason)
+  end
 end
 
 -- The conditions never mention a failed gate. A build that ramps after its gate was removed is past it.

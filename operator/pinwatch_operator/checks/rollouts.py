@@ -19,7 +19,8 @@ from pinwatch_operator.snapshot.temporal import NamespaceState, Status
 
 _GATE_ENDED_BADLY = ("Failed", "Canceled", "Terminated", "TimedOut")
 # An ordinary release or a restart of Temporal causes these for a moment, and the controller tries again.
-_PASSING_TROUBLE = ("TemporalStateFetchFailed", "TemporalClientCreationFailed")
+_PASSING_REASONS = ("TemporalStateFetchFailed", "TemporalClientCreationFailed")
+_PASSING_ERRORS = ("unable to start test workflow execution: Pinned version", "BuildID cannot be empty")
 
 
 def _namespace(snapshot: Snapshot, managed: Managed) -> NamespaceState | None:
@@ -102,7 +103,8 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
         since = max(
             (c.last_transition_time for c in (ready, blocker) if c and c.last_transition_time), default=None
         )
-        if blocker.reason in _PASSING_TROUBLE and since and snapshot.now - since < limits.start_grace:
+        passing = blocker.reason in _PASSING_REASONS or any(e in blocker.message for e in _PASSING_ERRORS)
+        if passing and since and snapshot.now - since < limits.start_grace:
             return None
         detail = f" ({blocker.message})" if blocker.message else ""
         return "blocked", f"The controller is blocked: {blocker.reason}{detail}."
