@@ -16,7 +16,7 @@ from pinwatch.demo.processes import Process, eventually, free_port
 from pinwatch.demo.temporal import WorkerProcess, connection_variables
 from pinwatch_core.text import shell
 
-DEPLOYMENT = "demo/renewals"  # Short, so that the table of versions fits 80 columns.
+DEPLOYMENT = "demo/leases"  # Short, so that the table of versions fits 80 columns.
 _MODULES = {"pinwatch": "pinwatch", "renewal": "pinwatch_renewal"}
 _WIDEST = 120
 _NEVER_SECONDS = str(9 * 365 * 86400)
