@@ -73,7 +73,7 @@ async def test_each_cause_of_an_orphan_is_named(site, old):
 
 async def test_a_version_that_scales_from_zero_is_left_alone_until_work_waits(cluster, fleet, site, old):
     cluster.apply(minimal_crd("keda.sh/v1alpha1", "ScaledObject"))
-    cluster.kubectl("wait", "--for=condition=Established", "crd/scaledobjects.keda.sh")
+    await cluster.crds_served()
     spec = {"scaleTargetRef": {"name": "parcels-v1"}, "minReplicaCount": 0, "triggers": []}
     cluster.apply(site.object("keda.sh/v1alpha1", "ScaledObject", "v1", spec=spec))
     old.kill()

@@ -250,7 +250,7 @@ async def test_older_and_newer_kinds(cluster, fleet, site):
         minimal_crd(api, "TemporalConnection"),
         minimal_crd(api, "ClusterConnection", "Cluster"),
     )
-    cluster.kubectl("wait", "--for=condition=Established", "crd", "--all")
+    await cluster.crds_served()
     await fleet.release("v1")
     connection, resource = site.resources()
     shared = {**connection, "kind": "ClusterConnection", "metadata": {"name": "shared"}}

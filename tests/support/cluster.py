@@ -89,7 +89,7 @@ class Cluster:
         self.etcd = self._start("etcd", flags)
         try:
             await self.start_apiserver()
-            self._install_crds()
+            await self._install_crds()
         except BaseException:
             await self.__aexit__()
             raise
@@ -128,12 +128,22 @@ class Cluster:
             seconds=120,
         )
 
-    def _install_crds(self):
+    async def _install_crds(self):
         if self.upstream_crds:
             self.kubectl("apply", "--server-side", "--recursive", "-f", self.upstream_crds)
         else:
             self.apply(*(minimal_crd(api, kind) for api, kinds in MINIMAL_KINDS.items() for kind in kinds))
-        self.kubectl("wait", "--for=condition=Established", "crd", "--all", "--timeout=90s")
+        await self.crds_served()
+
+    async def crds_served(self):
+        # `kubectl wait` fails, instead of waiting, on a CRD so new that its conditions are still null.
+        # Clients also need discovery to list the kind, which follows the Established condition.
+        wanted = set(self.kubectl("get", "crd", "-o", "jsonpath={.items[*].metadata.name}").split())
+        await self.apiserver.wait_for(
+            lambda: wanted <= set(self.kubectl("api-resources", "-o", "name", check=False).split()),
+            "the CRDs to be served",
+            seconds=90,
+        )
 
     def write_kubeconfig(self, name, token):
         server = {
