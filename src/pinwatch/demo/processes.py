@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import asyncio
+import atexit
 import contextlib
 import inspect
 import os
@@ -18,14 +19,20 @@ from typing import Any, Self
 from pinwatch_worker.errors import PinwatchError
 
 _OWN_SETTINGS = ("TEMPORAL_", "RENEWAL_")
+_port_claims = contextlib.ExitStack()
+atexit.register(_port_claims.close)
 
 
 def free_port() -> int:
     """A port below the range that the system hands out, so that no outgoing connection takes it first."""
+    # A server binds its TCP port seconds later. Holding the same UDP port until this process ends
+    # keeps every other caller, in any process, from being given it meanwhile.
+    claim = _port_claims.enter_context(socket.socket(type=socket.SOCK_DGRAM))
     while True:
         port = random.SystemRandom().randrange(12000, 32000)
         with socket.socket() as probe, contextlib.suppress(OSError):
             probe.bind(("127.0.0.1", port))
+            claim.bind(("127.0.0.1", port))
             return port
 
 
