@@ -4,8 +4,10 @@ import asyncio
 import contextlib
 import logging
 import shutil
+from unittest import mock
 
 from pinwatch.demo.temporal import TemporalServer
+from pinwatch_renewal import intake
 from pinwatch_renewal.adapters.sql.database import Database
 from tests.pipeline.invariants import outcome
 from tests.pipeline.sites import Site, open_site
@@ -30,6 +32,8 @@ class Harness(contextlib.AsyncExitStack):
         logger = logging.getLogger("temporalio.activity")
         self.callback(logger.setLevel, logger.level)
         logger.setLevel(logging.ERROR)
+        # The steps of a fault run inside the call that it interrupts, and must not time that call out.
+        self.enter_context(mock.patch.object(intake, "CALL_SECONDS", 240))
         async with Database.open(f"sqlite:///{self.folder}/empty.db", migrate=True) as database:
             await database.transact(
                 lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint").all()

@@ -62,7 +62,9 @@ async def test_the_prepare_comes_first_and_every_run_has_timeouts(running):
     assert await running.client.get_workflow_handle(early["workflow_id"]).result() == "declined"
 
     for started, first_activity, days in [(answer, "prepare_offer", 89), (early, "read_saga", 60)]:
-        events = (await running.client.get_workflow_handle(started["workflow_id"]).fetch_history()).events
+        latest = await running.client.get_workflow_handle(started["workflow_id"]).describe()
+        first_run = running.client.get_workflow_handle(latest.id, run_id=latest.raw_info.first_run_id)
+        events = (await first_run.fetch_history()).events
         scheduled = (event.activity_task_scheduled_event_attributes for event in events)
         assert next(each for each in scheduled if each.activity_id).activity_type.name == first_activity
         start = events[0].workflow_execution_started_event_attributes

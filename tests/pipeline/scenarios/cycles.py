@@ -12,8 +12,10 @@ def scenarios():
         return Scenario(f"cycle: {name}", when, list(given), list(faults), settings)
 
     quick = {"remind_seconds": 1}
-    yield cycle("reminders until the decision", [do.reminded(), do.decide()], states.OFFER_SENT, **quick)
-    when = [do.outreach(), do.reminder_skipped(), do.decide()]
+    # In turn, since a cycle that wakes every second may never be seen idle before its decision.
+    offered = do.in_turn(do.outreach(), do.reaches(phase="offer_sent"))
+    yield cycle("reminders until the decision", [do.in_turn(offered, do.reminded(), do.decide())], **quick)
+    when = [do.in_turn(offered, do.reminder_skipped(), do.decide())]
     suppress = Fault("notifier.tenant", "after", meanwhile=do.lease_is(suppression=True))
     yield cycle("no reminder under a suppression hold", when, faults=[suppress], **quick)
     outage = Fault("notifier.tenant", "after", meanwhile=do.outage(Fault("notifier.tenant", times=1000)))
