@@ -8,9 +8,9 @@ import time
 
 from bench.ledger import app, runs
 from bench.measure import PINWATCH, Row, Timing, timed
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import TemporalServer, connection_variables
-from pinwatch.demo.tools import tool
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import TemporalServer, connection_variables
+from pinwatch_core.programs import tool
 
 CODE = ["--app", "bench.ledger.app:packed"]
 

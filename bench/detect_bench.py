@@ -5,8 +5,8 @@ import time
 from pathlib import Path
 
 from bench.measure import PINWATCH, Row, Timing, timed
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import STOCK, TemporalServer, connection_variables
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import STOCK, TemporalServer, connection_variables
 from pinwatch_operator.collect.calls import Calls
 from pinwatch_operator.collect.pollers import read_pollers
 from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue

@@ -11,7 +11,7 @@ import yaml
 from bench.detect_bench import peak_mb, until_reported
 from bench.measure import PINWATCH, Row, Timing, timed
 from bench.parcel_fleet import Versions
-from pinwatch.demo.temporal import STOCK, TemporalServer
+from pinwatch.local.temporal import STOCK, TemporalServer
 from tests.support.cluster import Cluster
 from tests.support.helm import of_kind, render
 from tests.support.kube import Site, settled

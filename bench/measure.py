@@ -5,7 +5,7 @@ import sys
 import tempfile
 from dataclasses import dataclass
 
-from pinwatch.demo.processes import isolated_environment
+from pinwatch.local.processes import isolated_environment
 
 PINWATCH = [sys.executable, "-P", "-m", "pinwatch"]
 # A child's peak memory starts at its parent's size, so the parent must be a small process.

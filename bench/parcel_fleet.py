@@ -14,7 +14,7 @@ from temporalio.worker import (
     WorkerDeploymentConfig,
 )
 
-from pinwatch.demo.processes import eventually
+from pinwatch.local.processes import eventually
 from pinwatch_core import visibility
 from pinwatch_core.pinning import once_queue_knows_build
 from tests.apps.parcel_workflows import Parcel

@@ -3,8 +3,8 @@
 import shutil
 
 from bench.measure import PINWATCH, Row, timed
-from pinwatch.demo.tools import tool
-from pinwatch_ci.sources.git import git
+from pinwatch_ci.git import git
+from pinwatch_core.programs import tool
 from tests.support import ROOT
 from tests.support.manifests import CLEAN, IMAGE, NEXT_IMAGE, write
 

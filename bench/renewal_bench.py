@@ -7,8 +7,8 @@ import time
 import aiohttp
 
 from bench.measure import Row, Timing, timed
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import TemporalServer, connection_variables
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import TemporalServer, connection_variables
 from tests.support.renewal import RENEWAL, TOKEN, Renewals, run_schedule
 
 _REQUESTS = 25

@@ -6,7 +6,7 @@ import sys
 
 from bench.ledger import app, runs
 from bench.measure import PINWATCH, Row, timed
-from pinwatch.demo.temporal import TemporalServer
+from pinwatch.local.temporal import TemporalServer
 
 
 async def corpora(folder):

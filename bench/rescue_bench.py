@@ -7,16 +7,16 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from bench.ledger import app, runs
 from bench.measure import PINWATCH, Row, Timing, timed
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import (
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import (
     STOCK,
     TemporalServer,
     WorkerProcess,
     connection_variables,
     set_current,
 )
-from pinwatch.demo.tools import tool
 from pinwatch_core import visibility
+from pinwatch_core.programs import tool
 from pinwatch_worker.concurrency import for_each
 
 DEPLOYMENT = "books/ledger"

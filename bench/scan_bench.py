@@ -6,7 +6,7 @@ from collections import Counter
 
 from bench.measure import PINWATCH, Row, Timing, timed
 from bench.parcel_fleet import Versions
-from pinwatch.demo.temporal import STOCK, TemporalServer, connection_variables
+from pinwatch.local.temporal import STOCK, TemporalServer, connection_variables
 from pinwatch_operator.access import Access
 from pinwatch_operator.assessment import assess
 from pinwatch_operator.collect.pace import CONTINUOUS

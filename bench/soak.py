@@ -14,7 +14,7 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from pinwatch.demo.temporal import STOCK, TemporalServer
+from pinwatch.local.temporal import STOCK, TemporalServer
 from tests.support.cluster import Cluster
 from tests.support.kube import Site
 from tests.support.operator import Operator

@@ -8,7 +8,7 @@ import click
 import yaml
 
 from pinwatch.cli.main import main as pinwatch
-from pinwatch_ci.corpus_checks import PATCH_CHECKS, REPLAY_CHECKS
+from pinwatch_ci.corpus.checks import PATCH_CHECKS, REPLAY_CHECKS
 from pinwatch_ci.lint.rules import RULES
 from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.sinks.metrics import SERIES

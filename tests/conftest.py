@@ -3,7 +3,7 @@
 import pytest
 from hypothesis import settings
 
-from pinwatch.demo.temporal import TemporalServer
+from pinwatch.local.temporal import TemporalServer
 from tests.support.cluster import Cluster
 from tests.support.kube import Site
 from tests.support.workers import Fleet

@@ -20,5 +20,5 @@ jobs:
       - uses: actions/cache@v4
         with:
           path: ~/.cache/pinwatch
-          key: programs-${{ hashFiles('src/pinwatch/demo/tools.py') }}
+          key: programs-${{ hashFiles('src/pinwatch_core/programs.py') }}
       - run: make test

@@ -11,9 +11,9 @@ from temporalio.client import WorkflowHistory
 from temporalio.worker import Worker
 
 from bench.ledger.models import Currency, Invoice, Item
-from pinwatch.demo.processes import eventually
+from pinwatch.local.processes import eventually
 from pinwatch_worker.concurrency import for_each
-from pinwatch_worker.replay.facts import attributes
+from pinwatch_worker.replay.history.facts import attributes
 
 ENVIRONMENT = {"PYTHONPATH": str(Path(__file__).parents[2])}
 _LOOP = 6  # Events in one turn of Accrue.

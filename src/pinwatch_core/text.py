@@ -45,8 +45,8 @@ def _ansi_c_quoted(word: str) -> str:
     )
 
 
-def plural(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+def plural(count: int, noun: str, nouns: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else nouns or noun + 's'}"
 
 
 def span(duration: timedelta) -> str:

@@ -8,8 +8,8 @@ import pytest
 import yaml
 from aiohttp import web
 
-from pinwatch.demo.processes import Process, eventually, free_port
-from pinwatch.demo.temporal import set_current
+from pinwatch.local.processes import Process, eventually, free_port
+from pinwatch.local.temporal import set_current
 from pinwatch_core.findings import Severity
 from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.sinks.metrics import SERIES

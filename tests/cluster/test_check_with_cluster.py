@@ -5,7 +5,7 @@ from temporalio.api.workflowservice.v1 import SetWorkerDeploymentManagerRequest
 from temporalio.client import WorkflowFailureError
 from temporalio.common import PinnedVersioningOverride, WorkerDeploymentVersion
 
-from pinwatch.demo.temporal import set_current, set_ramp
+from pinwatch.local.temporal import set_current, set_ramp
 from pinwatch_worker.gate import GATE_WORKFLOW
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.cluster import minimal_crd

@@ -2,8 +2,8 @@
 
 import base64
 
-from pinwatch.demo.processes import eventually, free_port
-from pinwatch.demo.temporal import set_current
+from pinwatch.local.processes import eventually, free_port
+from pinwatch.local.temporal import set_current
 from tests.support.checking import check, run_printed, until_found
 from tests.support.gateway import Gateway
 from tests.support.operator import Operator

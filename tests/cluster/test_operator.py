@@ -4,8 +4,8 @@ import signal
 
 import pytest
 
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import TemporalServer, set_current
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import TemporalServer, set_current
 from pinwatch_core.kube import open_cluster
 from pinwatch_operator.access import Access
 from pinwatch_operator.assessment import assess

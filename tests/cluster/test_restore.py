@@ -4,8 +4,8 @@ import asyncio
 
 import pytest
 
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import FAST, TemporalServer, set_current
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import FAST, TemporalServer, set_current
 from tests.support.checking import check, found, run_printed
 from tests.support.cli import pinwatch_async
 from tests.support.kube import TEMPLATE

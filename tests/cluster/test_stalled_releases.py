@@ -2,7 +2,7 @@
 
 import pytest
 
-from pinwatch.demo.temporal import FAST, TemporalServer
+from pinwatch.local.temporal import FAST, TemporalServer
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.kube import TEMPLATE, condition
 from tests.support.workers import Fleet

@@ -4,7 +4,7 @@ import asyncio
 import os
 import subprocess
 
-from pinwatch.demo.temporal import set_current
+from pinwatch.local.temporal import set_current
 from tests.support import system_program
 from tests.support.operator import Operator, fetch
 

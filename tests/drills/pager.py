@@ -6,7 +6,7 @@ import contextlib
 import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from pinwatch_ci.image_reference import ImageReference
+from pinwatch_ci.sources.image_reference import ImageReference
 from pinwatch_worker.errors import PinwatchError
 from tests.drills.worker import until
 from tests.support import helm

@@ -5,7 +5,7 @@ import subprocess
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from pinwatch.demo.tools import tool
+from pinwatch_core.programs import tool
 from pinwatch_worker.errors import PinwatchError
 
 STAGE_VARIABLE = "PINWATCH_DRILLS_STAGE"

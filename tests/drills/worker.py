@@ -15,9 +15,9 @@ from pathlib import Path
 import yaml
 from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleIntervalSpec, ScheduleSpec
 
-from pinwatch.demo.processes import eventually, isolated_environment
-from pinwatch.demo.tools import tool
+from pinwatch.local.processes import eventually, isolated_environment
 from pinwatch_core.manifests import BUILD_LABEL, NAME_LABEL
+from pinwatch_core.programs import tool
 from tests.support import argo, helm
 from tests.support.cli import pinwatch_async
 

@@ -2,7 +2,7 @@
 
 from temporalio.common import WorkerDeploymentVersion
 
-from pinwatch.demo.temporal import set_current
+from pinwatch.local.temporal import set_current
 from pinwatch_core import visibility
 from pinwatch_operator.rescue.marks import mark
 from pinwatch_operator.rescue.runs import Run, pin

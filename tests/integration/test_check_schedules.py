@@ -12,8 +12,8 @@ from temporalio.client import (
     ScheduleState,
 )
 
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import TemporalServer
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import TemporalServer
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.workers import Fleet
 

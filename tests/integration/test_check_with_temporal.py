@@ -9,8 +9,8 @@ import pytest
 from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleIntervalSpec, ScheduleSpec
 from temporalio.common import PinnedVersioningOverride, WorkerDeploymentVersion
 
-from pinwatch.demo.processes import eventually, free_port
-from pinwatch.demo.temporal import FAST, TemporalServer, set_current, set_ramp
+from pinwatch.local.processes import eventually, free_port
+from pinwatch.local.temporal import FAST, TemporalServer, set_current, set_ramp
 from pinwatch_core import visibility
 from pinwatch_operator.access import Access
 from pinwatch_operator.scan import Scanner

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from pinwatch.demo.processes import Process, eventually
+from pinwatch.local.processes import Process, eventually
 from tests.support import ROOT
 
 

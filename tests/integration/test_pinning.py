@@ -6,7 +6,7 @@ import pytest
 from temporalio.common import PinnedVersioningOverride, WorkerDeploymentVersion
 from temporalio.service import RPCError
 
-from pinwatch.demo.processes import eventually
+from pinwatch.local.processes import eventually
 from pinwatch_core.pinning import once_queue_knows_build
 
 

@@ -7,7 +7,7 @@ import pytest
 from temporalio.client import WorkflowFailureError
 from temporalio.common import PinnedVersioningOverride, WorkerDeploymentVersion
 
-from pinwatch.demo.processes import eventually, free_port
+from pinwatch.local.processes import eventually, free_port
 from pinwatch_core import visibility
 from pinwatch_worker.gate import GATE_WORKFLOW
 from tests.support.operator import fetch

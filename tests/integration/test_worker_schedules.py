@@ -12,8 +12,8 @@ from temporalio.common import WorkerDeploymentVersion
 from temporalio.converter import DataConverter, PayloadCodec
 from temporalio.service import RPCError
 
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import set_current
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import set_current
 from pinwatch_worker import DeclaredSchedule
 from pinwatch_worker.schedules import keep_schedules, write_schedule
 

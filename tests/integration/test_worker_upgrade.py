@@ -4,8 +4,8 @@ import pytest
 from temporalio.client import WorkflowUpdateStage
 from temporalio.common import WorkerDeploymentVersion
 
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import set_current, set_ramp
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import set_current, set_ramp
 from pinwatch_core import visibility
 
 HOUR = 3600

@@ -5,8 +5,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import set_current
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import set_current
 from pinwatch_renewal import move as move_module
 from pinwatch_renewal import search_attributes
 from pinwatch_renewal.move import Move

@@ -6,8 +6,8 @@ from collections import Counter, deque
 
 import pytest
 
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import TemporalServer
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import TemporalServer
 from pinwatch_renewal.domain.lease import Address
 from pinwatch_renewal.domain.messages import Choice, Decision
 from pinwatch_renewal.services import open_services

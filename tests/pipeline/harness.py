@@ -6,7 +6,7 @@ import logging
 import shutil
 from unittest import mock
 
-from pinwatch.demo.temporal import TemporalServer
+from pinwatch.local.temporal import TemporalServer
 from pinwatch_renewal import intake
 from pinwatch_renewal.adapters.sql.database import Database
 from tests.pipeline.invariants import outcome

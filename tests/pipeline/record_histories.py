@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from pinwatch.demo.processes import eventually, isolated_environment
-from pinwatch.demo.temporal import connection_variables
+from pinwatch.local.processes import eventually, isolated_environment
+from pinwatch.local.temporal import connection_variables
 from tests.pipeline.harness import Harness
 from tests.pipeline.scenarios import SCENARIOS
 from tests.support import ROOT

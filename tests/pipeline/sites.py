@@ -7,7 +7,7 @@ import dataclasses
 from temporalio import activity
 from temporalio.common import WorkerDeploymentVersion
 
-from pinwatch.demo.temporal import set_current
+from pinwatch.local.temporal import set_current
 from pinwatch_renewal import app, search_attributes
 from pinwatch_worker.workers import build_workers
 from tests.support.renewal import DEPLOYMENT

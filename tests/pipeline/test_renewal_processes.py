@@ -9,8 +9,8 @@ import pytest
 from aiohttp import web
 from temporalio.client import WorkflowFailureError
 
-from pinwatch.demo.processes import Process, eventually, free_port
-from pinwatch.demo.temporal import WorkerProcess
+from pinwatch.local.processes import Process, eventually, free_port
+from pinwatch.local.temporal import WorkerProcess
 from pinwatch_renewal import intake, search_attributes
 from pinwatch_renewal.domain.messages import Choice, Decision
 from pinwatch_renewal.ports import Unavailable

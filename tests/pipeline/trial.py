@@ -11,7 +11,7 @@ from temporalio.api.enums.v1 import EventType
 from temporalio.client import WorkflowExecutionStatus
 from temporalio.service import RPCError, RPCStatusCode
 
-from pinwatch.demo.processes import eventually
+from pinwatch.local.processes import eventually
 from pinwatch_renewal.adapters.sql.tables import notices
 from pinwatch_renewal.domain.lease import Address
 from pinwatch_renewal.move import Move

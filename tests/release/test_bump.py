@@ -4,7 +4,7 @@ import shutil
 
 import pytest
 
-from pinwatch_ci.bump import prepare
+from pinwatch_ci.release.bump import prepare
 from pinwatch_worker.errors import PinwatchError
 from tests.support import ROOT
 from tests.support.cli import pinwatch

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from pinwatch.demo.processes import Process, eventually, free_port
-from pinwatch.demo.temporal import connection_variables, set_current
+from pinwatch.local.processes import Process, eventually, free_port
+from pinwatch.local.temporal import connection_variables, set_current
 from tests.support import ROOT, images
 from tests.support.cli import pinwatch, pinwatch_async
 from tests.support.images import BUILDAH_VARIABLES, buildah, container_of, crane

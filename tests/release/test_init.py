@@ -7,7 +7,7 @@ import zipfile
 import pytest
 import yaml
 
-from pinwatch.demo.tools import tool
+from pinwatch_core.programs import tool
 from tests.support import ROOT
 from tests.support.cli import pinwatch
 from tests.support.manifests import NEXT_IMAGE, write

@@ -3,9 +3,9 @@ import shutil
 import pytest
 import yaml
 
+from pinwatch_ci.git import git
 from pinwatch_ci.plan.compare import Comparison
 from pinwatch_ci.plan.report import plan_report
-from pinwatch_ci.sources.git import git
 from tests.support import ROOT
 from tests.support.cli import pinwatch
 from tests.support.manifests import (

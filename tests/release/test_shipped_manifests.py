@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from pinwatch.demo.tools import tool
+from pinwatch_core.programs import tool
 from tests.support import ROOT
 from tests.support.cli import pinwatch
 from tests.support.manifests import load

@@ -10,11 +10,11 @@ import os
 import sys
 from pathlib import Path
 
-from pinwatch_worker.replay.candidate import load_candidate
-from pinwatch_worker.replay.engine import Engine
-from pinwatch_worker.replay.facts import read_facts
-from pinwatch_worker.replay.loader import load_history
+from pinwatch_ci.corpus.exports.loader import load_history
+from pinwatch_worker.replay.history.facts import read_facts
 from pinwatch_worker.replay.protocol import Code, Job
+from pinwatch_worker.replay.runner.candidate import load_candidate
+from pinwatch_worker.replay.runner.engine import Engine
 from tests.replay import mutants
 from tests.replay.recording import SHOP, edited, load
 

@@ -16,7 +16,7 @@ from temporalio.client import Client, WorkflowFailureError
 from temporalio.common import SearchAttributeKey, SearchAttributePair, TypedSearchAttributes
 from temporalio.worker import Worker
 
-from pinwatch.demo.processes import eventually
+from pinwatch.local.processes import eventually
 
 SAMPLES = Path(__file__).parent / "samples"
 SHOP = (SAMPLES / "shop.py").read_text()

@@ -9,9 +9,9 @@ import pytest
 import yaml
 from temporalio.worker import Worker
 
-from pinwatch_worker.replay.codec import Codec
-from pinwatch_worker.replay.facts import read_facts
-from pinwatch_worker.replay.loader import load_history
+from pinwatch_ci.corpus.exports.loader import load_history
+from pinwatch_worker.replay.history.codec import Codec
+from pinwatch_worker.replay.history.facts import read_facts
 from pinwatch_worker.replay.protocol import Job
 from tests.replay.recording import ORDER_ID, PLANTED, SAMPLES, SHOP, edited, everything_in, load
 from tests.support.cli import pinwatch, pinwatch_async

@@ -13,10 +13,10 @@ from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import History
 from temporalio.client import WorkflowHistory
 
-from pinwatch_ci.corpus import parse_index
-from pinwatch_ci.histories import Files
+from pinwatch_ci.corpus.exports.loader import load_history
+from pinwatch_ci.corpus.histories import Files
+from pinwatch_ci.corpus.index import parse_index
 from pinwatch_worker.errors import PinwatchError
-from pinwatch_worker.replay.loader import load_history
 from pinwatch_worker.replay.protocol import MAX_HISTORY_BYTES, Refusal
 from tests.replay.strategies import JSON, history_with
 

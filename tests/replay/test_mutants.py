@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from pinwatch.demo.processes import isolated_environment
+from pinwatch.local.processes import isolated_environment
 from pinwatch_worker.replay.protocol import Result
 from tests.replay import mutants
 from tests.support import ROOT

@@ -2,8 +2,8 @@ from datetime import date, timedelta
 
 import pytest
 
-from pinwatch_ci.corpus import today
-from pinwatch_ci.patch_calls import find_patches
+from pinwatch_ci.corpus.index import today
+from pinwatch_ci.gate.patch_calls import find_patches
 from tests.replay.recording import SHOP, edited
 from tests.support.cli import pinwatch
 

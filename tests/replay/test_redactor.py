@@ -13,10 +13,10 @@ from temporalio.api.common.v1 import Payload, WorkflowExecution
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.converter import DataConverter
 
-from pinwatch_worker.replay.fields import is_map, is_repeated
-from pinwatch_worker.replay.pseudonyms import Pseudonyms
-from pinwatch_worker.replay.scrub import Scrubber
-from pinwatch_worker.replay.vocabulary import Vocabulary
+from pinwatch_ci.corpus.redaction.pseudonyms import Pseudonyms
+from pinwatch_ci.corpus.redaction.scrub import Scrubber
+from pinwatch_ci.corpus.redaction.vocabulary import Vocabulary
+from pinwatch_worker.replay.history.descriptors import is_map, is_repeated
 from tests.replay.strategies import JSON, history_with
 
 WORDS = st.text(string.ascii_letters + string.digits, min_size=1, max_size=12)

@@ -12,7 +12,7 @@ from xml.etree import ElementTree
 import pytest
 import yaml
 
-from pinwatch_ci.corpus import checksum
+from pinwatch_ci.corpus.index import checksum
 from tests.replay.recording import SHOP, edited
 from tests.support.cli import pinwatch, pinwatch_async
 

@@ -2,7 +2,9 @@
 
 import json
 
-from pinwatch_worker.replay.pool import Pool
+from pinwatch_ci.corpus.histories import EXPORT_READER
+from pinwatch_ci.runners.candidate import Candidate
+from pinwatch_worker.prover import REHEARSER
 from pinwatch_worker.replay.protocol import Code, Job
 from tests.replay.recording import SHOP
 
@@ -55,11 +57,11 @@ async def test_a_used_sandbox_never_turns_a_failure_into_a_pass(exported, tmp_pa
     (tmp_path / "late.py").write_text("L = []")
     history = (exported / "child.json").read_text()
 
-    async with Pool(Code(modules=tuple(f"leaky_{name}" for name in cases))) as pool:
+    async with Candidate(Code(modules=tuple(f"leaky_{name}" for name in cases))).pool(1) as pool:
 
         async def verdicts(name, times, text=history):
             data = text.replace('"Gift"', f'"{name}"').encode()
-            return {(await pool.run(Job(), data)).verdict for _ in range(times)}
+            return {(await pool.run(Job(reader=EXPORT_READER), data)).verdict for _ in range(times)}
 
         assert {name: await verdicts(name, 2) for name in LEFTOVERS} == {
             name: {"drift"} for name in LEFTOVERS
@@ -81,8 +83,8 @@ async def test_unchanged_code_passes_a_run_at_every_moment_of_its_life(exported,
     def written_with_its_task(event):
         return "workflowTaskCompletedEventId" in json.dumps(event) or "UPDATE" in event["eventType"]
 
-    async with Pool(Code(modules=("shop",))) as pool:
+    async with Candidate(Code(modules=("shop",))).pool(1) as pool:
         for length in (n for n in range(2, len(events)) if not written_with_its_task(events[n])):
-            for job in (Job(), Job(rehearse=True)):
+            for job in (Job(reader=EXPORT_READER), Job(reader=EXPORT_READER, handler=REHEARSER)):
                 result = await pool.run(job, json.dumps(events[:length]).encode())
                 assert result.verdict == "pass", (length, job, result.message())

@@ -6,8 +6,8 @@ import sys
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch.demo.processes import Process, eventually
-from pinwatch.demo.temporal import WorkerProcess, connection_variables, set_current
+from pinwatch.local.processes import Process, eventually
+from pinwatch.local.temporal import WorkerProcess, connection_variables, set_current
 from pinwatch_core import visibility
 from pinwatch_operator.rescue.runs import Run
 from tests.rescue.parcels import QUEUE

@@ -8,8 +8,8 @@ import pytest
 from temporalio.common import PinnedVersioningOverride
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch.demo.processes import eventually, isolated_environment
-from pinwatch.demo.temporal import connection_variables
+from pinwatch.local.processes import eventually, isolated_environment
+from pinwatch.local.temporal import connection_variables
 from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.marks import mark, unfinished_move
 from pinwatch_operator.rescue.move import Mover

@@ -7,14 +7,14 @@ from temporalio.client import Client
 from temporalio.common import PinnedVersioningOverride
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch.demo.processes import eventually
+from pinwatch.local.processes import eventually
 from pinwatch_operator.liveness import Liveness
 from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.marks import unfinished_move
 from pinwatch_operator.rescue.move import Mover
 from pinwatch_operator.rescue.runs import Run, pin
 from pinwatch_operator.rescue.target import find_target
-from pinwatch_worker.replay.facts import last_change
+from pinwatch_worker.replay.history.facts import last_change
 from tests.rescue.depot import DEPLOYMENT, Depot
 from tests.rescue.parcels_app import sealed
 from tests.support.cli import pinwatch_async

@@ -6,8 +6,8 @@ import subprocess
 import sys
 from pathlib import Path
 
-from pinwatch.demo.processes import eventually, isolated_environment
-from pinwatch.demo.tools import tool
+from pinwatch.local.processes import eventually, isolated_environment
+from pinwatch_core.programs import tool
 from tests.support.cli import pinwatch_async
 
 

@@ -6,8 +6,8 @@ import subprocess
 import sys
 from dataclasses import dataclass
 
-from pinwatch.demo.processes import isolated_environment
-from pinwatch.demo.temporal import connection_variables
+from pinwatch.local.processes import isolated_environment
+from pinwatch.local.temporal import connection_variables
 
 
 @dataclass

@@ -11,8 +11,8 @@ import yaml
 from cryptography.hazmat.primitives import serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from pinwatch.demo.processes import Process, free_port
-from pinwatch.demo.tools import tool
+from pinwatch.local.processes import Process, free_port
+from pinwatch_core.programs import tool
 
 UPSTREAM_CRDS = os.environ.get("PINWATCH_UPSTREAM_CRDS")
 MINIMAL_KINDS = {

@@ -11,7 +11,7 @@ from cryptography import x509
 from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 
-from pinwatch.demo.processes import free_port
+from pinwatch.local.processes import free_port
 
 
 class Authority:

@@ -5,7 +5,7 @@ import subprocess
 
 import yaml
 
-from pinwatch.demo.tools import tool
+from pinwatch_core.programs import tool
 from tests.support import ROOT
 
 

@@ -11,8 +11,8 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from pinwatch.demo.processes import Process, free_port
-from pinwatch.demo.tools import tool
+from pinwatch.local.processes import Process, free_port
+from pinwatch_core.programs import tool
 from tests.support import ROOT, missing, system_program
 
 BASE_IMAGE = "localhost/pinwatch-base:bookworm"

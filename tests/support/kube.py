@@ -6,7 +6,7 @@ from datetime import UTC, datetime, timedelta
 
 import yaml
 
-from pinwatch.demo.tools import tool
+from pinwatch_core.programs import tool
 from tests.support import ROOT
 
 TEMPLATE = {

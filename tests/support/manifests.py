@@ -2,8 +2,8 @@
 
 import yaml
 
-from pinwatch.demo.tools import tool
 from pinwatch_ci.sources.loading import Loader
+from pinwatch_core.programs import tool
 
 DIGEST = "sha256:" + "a" * 64
 IMAGE = f"registry.example.com/shop:v1@{DIGEST}"

@@ -6,7 +6,7 @@ import uuid
 import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from pinwatch.demo.processes import Process, free_port
+from pinwatch.local.processes import Process, free_port
 from tests.support.kube import render_operator_chart
 
 

@@ -12,8 +12,8 @@ from unittest import mock
 
 import psycopg
 
-from pinwatch.demo.processes import eventually, free_port
-from pinwatch.demo.tools import tool
+from pinwatch.local.processes import eventually, free_port
+from pinwatch_core.programs import tool
 
 
 class Postgres:

@@ -8,8 +8,8 @@ import sys
 
 from aiohttp import web
 
-from pinwatch.demo.processes import Process, eventually, free_port, isolated_environment
-from pinwatch.demo.temporal import WorkerProcess, connection_variables, set_current
+from pinwatch.local.processes import Process, eventually, free_port, isolated_environment
+from pinwatch.local.temporal import WorkerProcess, connection_variables, set_current
 from pinwatch_renewal.local_pms import LocalPms
 from pinwatch_renewal.services import open_services
 from pinwatch_renewal.settings import Settings

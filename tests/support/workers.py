@@ -7,8 +7,8 @@ from temporalio.api.deployment.v1 import WorkerDeploymentVersion as VersionMessa
 from temporalio.api.workflowservice.v1 import DeleteWorkerDeploymentVersionRequest
 from temporalio.service import RPCError
 
-from pinwatch.demo.processes import eventually
-from pinwatch.demo.temporal import WorkerProcess, set_current
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import WorkerProcess, set_current
 from pinwatch_core import visibility
 from pinwatch_core.pinning import once_queue_knows_build
 from tests.support import ROOT

@@ -3,7 +3,7 @@
 import random
 import socket
 
-from pinwatch.demo.processes import free_port
+from pinwatch.local.processes import free_port
 
 
 def test_a_port_is_given_out_once_and_can_still_be_served_on(monkeypatch):

@@ -21,6 +21,7 @@ from pinwatch_worker.replay.download import RPC_TIMEOUT, download
 from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import Code, Job
 
+REHEARSER = "pinwatch_worker.replay.rehearsal.rehearse:Rehearser"
 _IDLE_SECONDS = 30
 _HEARTBEAT_SECONDS = 5
 
@@ -46,7 +47,7 @@ async def prove(
         except RPCError as error:
             proofs[run_id] = Proof("unknown", f"cannot download its history: {error.message}")
             return
-        result = await pool.run(Job(True, workflow_id, client.namespace, rehearse=True), history)
+        result = await pool.run(Job(workflow_id, client.namespace, handler=REHEARSER), history)
         facts = result.facts
         proofs[run_id] = Proof(
             result.verdict, result.message(private=private), facts.last_change, facts.activity_queues

@@ -8,8 +8,8 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from pinwatch_ci.image_reference import ImageReference
 from pinwatch_ci.sources.documents import SYNC_OPTIONS, Document, Manifests
+from pinwatch_ci.sources.image_reference import ImageReference
 from pinwatch_core.durations import parse_duration
 from pinwatch_core.lenient import mapping, mappings
 from pinwatch_core.manifests import RENAMED_KINDS

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pinwatch_ci.image_reference import ImageReference
 from pinwatch_ci.lint.checks import worker_reference
 from pinwatch_ci.plan import surroundings
 from pinwatch_ci.plan.applications import unseen_changes
@@ -23,6 +22,7 @@ from pinwatch_ci.plan.changes import (
 )
 from pinwatch_ci.plan.differences import Difference, differences, listed
 from pinwatch_ci.sources.documents import Document, Manifests
+from pinwatch_ci.sources.image_reference import ImageReference
 from pinwatch_core.manifests import UnknownShape, WorkerDeploymentSpec
 from pinwatch_core.pod_template import source_name
 from pinwatch_core.template_identity import canonical

@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
+from pinwatch_ci.git import checkout
 from pinwatch_ci.sources.documents import Document, Manifests, objects_in
-from pinwatch_ci.sources.git import checkout
 from pinwatch_ci.sources.reader import Unreadable, parse, read_bytes
 from pinwatch_ci.sources.renderers import (
     KUSTOMIZATION_NAMES,

@@ -20,7 +20,7 @@ from pinwatch_operator.rescue.marks import IDENTITY, Move, mark, override_from, 
 from pinwatch_operator.rescue.outcomes import Ending, Outcome
 from pinwatch_operator.rescue.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
-from pinwatch_worker.replay.facts import last_change
+from pinwatch_worker.replay.history.facts import last_change
 
 # The server retries the task at once after these, and they say nothing about the code.
 _HARMLESS_FAILURES = {

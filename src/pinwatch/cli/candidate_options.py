@@ -40,7 +40,7 @@ def candidate_options(command: Callable[..., None]) -> Callable[..., None]:
     @_DECLARED
     @functools.wraps(command)
     def gather(app: str | None, workflows: tuple[str, ...], **given: Any) -> None:
-        from pinwatch_ci.candidate import Candidate
+        from pinwatch_ci.runners.candidate import Candidate
         from pinwatch_worker.replay.protocol import Code
 
         where = {name: given.pop(name) for name in ("python", "image", "variables", "jobs", "timeout")}

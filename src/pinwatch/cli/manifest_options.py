@@ -39,6 +39,6 @@ def loader(chart: Path | None, values: Sequence[Path]) -> Loader:
 
 
 def program(name: str) -> Path:
-    from pinwatch.demo.tools import tool
+    from pinwatch_core.programs import tool
 
     return tool(name)

@@ -1,1 +1,1 @@
-"""Private local servers, and the story that `pinwatch demo` tells on them."""
+"""The story that `pinwatch demo` tells on a private local server."""

@@ -12,8 +12,8 @@ from rich.console import Console
 from rich.text import Text
 from temporalio.client import Client
 
-from pinwatch.demo.processes import Process, eventually, free_port
-from pinwatch.demo.temporal import WorkerProcess, connection_variables
+from pinwatch.local.processes import Process, eventually, free_port
+from pinwatch.local.temporal import WorkerProcess, connection_variables
 from pinwatch_core.text import shell
 
 DEPLOYMENT = "demo/leases"  # Short, so that the table of versions fits 80 columns.

@@ -13,9 +13,9 @@ from rich.console import Console
 from temporalio.common import PinnedVersioningOverride
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch.demo.processes import eventually
 from pinwatch.demo.stage import DEPLOYMENT, NotAsTold, Stage, expect
-from pinwatch.demo.temporal import TemporalServer, WorkerProcess, set_current
+from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import TemporalServer, WorkerProcess, set_current
 from pinwatch_core import visibility
 from pinwatch_core.pinning import once_queue_knows_build
 from pinwatch_worker.gate import GATE_WORKFLOW

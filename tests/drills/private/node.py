@@ -3,8 +3,8 @@
 import contextlib
 import json
 
-from pinwatch.demo.processes import Process
-from pinwatch.demo.tools import tool
+from pinwatch.local.processes import Process
+from pinwatch_core.programs import tool
 from tests.support.cluster import Cluster
 
 CNI_PLUGINS = "/usr/lib/cni"

@@ -10,9 +10,9 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pinwatch.demo.processes import Process
-from pinwatch.demo.temporal import FAST, STOCK, TemporalServer
-from pinwatch.demo.tools import tool
+from pinwatch.local.processes import Process
+from pinwatch.local.temporal import FAST, STOCK, TemporalServer
+from pinwatch_core.programs import tool
 from pinwatch_core.text import shell
 from tests.drills.private import isolation, node
 from tests.drills.stage import DISPOSABLE_LABEL, STAGE_VARIABLE, Stage

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import functools
 import json
 import os
 import re
@@ -12,10 +11,10 @@ import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import asdict
-from pathlib import Path
 from typing import Any, Self
 
 from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.replay.bootstrap import BOOTSTRAP, sources
 from pinwatch_worker.replay.protocol import (
     MAX_HISTORY_BYTES,
     REPLY_MARK,
@@ -34,32 +33,6 @@ _START_SECONDS = 120
 # A type is given up on after this many hangs with no replay finished, or else after the larger number.
 # A hang that took the whole time-out counts three times, as it costs far more than a deadlock.
 _HANGS_ON_EVERY_HISTORY, _HANGS_IN_ALL = 6, 24
-
-# Imports this package from the source on standard input, so it needs no mount and no writable disk.
-_BOOTSTRAP = """
-import importlib.util, json, os, sys
-settings = json.loads(sys.stdin.buffer.readline())
-if settings["core"] is not None and hasattr(os, "sched_setaffinity"):
-    cores = sorted(os.sched_getaffinity(0))
-    os.sched_setaffinity(0, {cores[settings["core"] % len(cores)]})
-class Brought:
-    def find_spec(self, name, path=None, target=None):
-        if name in settings["modules"]:
-            return importlib.util.spec_from_loader(name, self, is_package="." not in name)
-    def create_module(self, spec): pass
-    def exec_module(self, module):
-        exec(compile(settings["modules"][module.__name__], "<%s>" % module.__name__, "exec"), vars(module))
-sys.meta_path.insert(0, Brought())
-sys.path[:] = [entry for entry in sys.path if entry]
-from pinwatch_replay.serve import main
-main(settings)
-"""
-
-
-@functools.cache
-def _modules() -> dict[str, str]:
-    files = Path(__file__).parent.glob("*.py")
-    return {f"pinwatch_replay.{f.stem}".removesuffix(".__init__"): f.read_text("utf-8") for f in files}
 
 
 def usable_cores() -> int:
@@ -101,7 +74,10 @@ class _Process:
 
 
 class Pool:
-    """`python` is the command that starts the candidate's interpreter, here or in a container."""
+    """`python` is the command that starts the candidate's interpreter, here or in a container.
+
+    `packages` hold the readers and handlers that jobs name, where those are not in this package.
+    """
 
     def __init__(
         self,
@@ -110,13 +86,14 @@ class Pool:
         *,
         size: int = 1,
         timeout: float = DEFAULT_TIMEOUT,
+        packages: tuple[str, ...] = (),
     ) -> None:
         if bool(code.app) == bool(code.modules):
             raise PinwatchError("name the code with either --app MODULE:ATTR or --workflows MODULE")
         self.size = size
         self.types: dict[str, str] = {}  # Each workflow type, with the file that defines it.
         self.dynamic = False
-        self._python, self._timeout = python, timeout
+        self._python, self._timeout, self._packages = python, timeout, packages
         self._settings = {"code": asdict(code), "timeout": timeout}
         self._running: dict[int, _Process] = {}
         self._free: asyncio.LifoQueue[int] = asyncio.LifoQueue()
@@ -143,7 +120,7 @@ class Pool:
         pipe = asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
-                *(*self._python, "-c", _BOOTSTRAP),
+                *(*self._python, "-c", BOOTSTRAP),
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
@@ -155,7 +132,14 @@ class Pool:
         runner = self._running[slot] = _Process(process)
         # The SDK hands every task between three threads, which is fastest on one core.
         core = slot if self.size == usable_cores() else None
-        runner.send({**self._settings, "core": core, "start_seconds": _START_SECONDS, "modules": _modules()})
+        runner.send(
+            {
+                **self._settings,
+                "core": core,
+                "start_seconds": _START_SECONDS,
+                "modules": sources(self._packages),
+            }
+        )
         hello = await runner.receive()
         if hello and "types" in hello:
             self.types, self.dynamic = hello["types"], hello["dynamic"]

@@ -16,6 +16,8 @@ TOO_LARGE = f"it is larger than the limit of {MAX_HISTORY_BYTES // 2**20} MB"
 
 # Starts every reply, so that whatever an interpreter prints while it starts is not taken for one.
 REPLY_MARK = b"\x1epinwatch "
+# The package under which a runner has the modules that it was sent.
+SENT = "pinwatch_sent"
 
 Verdict = Literal["pass", "drift", "fail", "timeout", "unreadable"]
 
@@ -36,27 +38,14 @@ class Code:
 class Job:
     """How to treat one history. Its bytes travel beside it."""
 
-    binary: bool = False  # A serialised History message, not an exported file.
     workflow_id: str = ""  # Used where the start event has none.
     namespace: str = ""
     trace: bool = False  # Also report the lines, branches and patches that it reaches.
-    rehearse: bool = False  # Also run an open history's next task, to deliver what is waiting.
-    redact: Redaction | None = None
-    traced: Result | None = None  # From an earlier job with `trace`. It saves redaction a replay.
-
-    @classmethod
-    def from_json(cls, data: dict[str, Any]) -> Job:
-        nested = {
-            "redact": data["redact"] and Redaction(**data["redact"]),
-            "traced": data["traced"] and Result.from_json(data["traced"]),
-        }
-        return cls(**{**data, **nested})
-
-
-@dataclass(frozen=True)
-class Redaction:
-    key: str | None  # None writes the history as it came.
-    keep: tuple[str, ...] = ()
+    reader: str = ""  # MODULE:NAME of a function from the bytes to a History. Default: they are serialised.
+    # MODULE:NAME of a class that does the job in place of a plain replay. A runner makes one, from its
+    # Engine, and awaits its `run(history, facts, job)` for each Result.
+    handler: str = ""
+    request: dict[str, Any] = field(default_factory=dict)  # For the handler, as JSON.
 
 
 @dataclass
@@ -106,10 +95,7 @@ class Result:
     facts: Facts = field(default_factory=Facts)
     trace: Trace | None = None
     skipped: bool = False  # Not replayed, because its workflow type keeps hanging.
-    # Answers to `Job.redact`: the file to write and the fields left as they were, or why there is none.
-    export: str | None = None
-    kept: list[str] = field(default_factory=list)
-    withheld: str = ""
+    answer: dict[str, Any] = field(default_factory=dict)  # From the job's handler, as JSON.
 
     def message(self, *, private: bool = False) -> str:
         if not self.problems:

@@ -43,10 +43,10 @@ def command(
     IMAGE is repository:tag@digest, as publish prints it. Every image of that repository in FILE is changed.
     """
     with clear_errors():
-        from pinwatch_ci.bump import prepare
         from pinwatch_ci.plan.compare import Comparison
         from pinwatch_ci.plan.report import plan_report
-        from pinwatch_ci.pull_request import passed_histories, pull_request_text
+        from pinwatch_ci.release.bump import prepare
+        from pinwatch_ci.release.pull_request import passed_histories, pull_request_text
 
         bump = prepare(file, image, worker)
         passed = passed_histories(replay, bump.new) if replay else None

@@ -11,7 +11,7 @@ from pinwatch.cli.candidate_options import candidate_options
 from pinwatch.cli.output import clear_errors, finish
 
 if TYPE_CHECKING:
-    from pinwatch_ci.candidate import Candidate
+    from pinwatch_ci.runners.candidate import Candidate
     from pinwatch_core.report import Report
 
 
@@ -70,8 +70,8 @@ def command(
 
     import asyncio
 
-    from pinwatch_ci.capture import capture, redaction
-    from pinwatch_ci.histories import Files, Runs
+    from pinwatch_ci.corpus.capture import capture, redaction
+    from pinwatch_ci.corpus.histories import Files, Runs
 
     async def run() -> Report:
         how = redaction(os.environ.get("PINWATCH_REDACTION_KEY"), keep, redact=not no_redact)

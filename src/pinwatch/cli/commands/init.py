@@ -39,7 +39,7 @@ def command(
             "--workflows, --command and --gate go together; with --app, pinwatch_worker is all three"
         )
     with clear_errors():
-        from pinwatch_ci.init import EXAMPLE_GIT_URL, Project, installed_from, write_kit
+        from pinwatch_ci.release.init import EXAMPLE_GIT_URL, Project, installed_from, write_kit
 
         project = Project(
             name=name,

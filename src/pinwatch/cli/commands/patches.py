@@ -10,7 +10,7 @@ from pinwatch.cli.candidate_options import candidate_options
 from pinwatch.cli.output import clear_errors, finish
 
 if TYPE_CHECKING:
-    from pinwatch_ci.candidate import Candidate
+    from pinwatch_ci.runners.candidate import Candidate
     from pinwatch_core.report import Report
 
 
@@ -36,8 +36,8 @@ def command(
     """
     import asyncio
 
-    from pinwatch_ci.histories import Files, Runs
-    from pinwatch_ci.patches import audit_patches
+    from pinwatch_ci.corpus.histories import Files, Runs
+    from pinwatch_ci.gate.patches import audit_patches
 
     async def run() -> Report:
         files = Files.under(paths or [path for path in [Path("histories")] if path.is_dir()], namespace)

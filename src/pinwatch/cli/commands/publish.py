@@ -67,8 +67,8 @@ def command(
     if bool(app) == bool(workflows):
         raise click.UsageError("give either --app or --workflows")
     with clear_errors(output_format, lists=("results", "findings")):
-        from pinwatch_ci.candidate import Candidate
-        from pinwatch_ci.publish import publish
+        from pinwatch_ci.release.publish import publish
+        from pinwatch_ci.runners.candidate import Candidate
         from pinwatch_core.formats import render
         from pinwatch_worker.replay.protocol import Code
 

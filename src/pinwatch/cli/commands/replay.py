@@ -10,7 +10,7 @@ from pinwatch.cli.candidate_options import candidate_options
 from pinwatch.cli.output import clear_errors, finish
 
 if TYPE_CHECKING:
-    from pinwatch_ci.candidate import Candidate
+    from pinwatch_ci.runners.candidate import Candidate
     from pinwatch_core.report import Report
 
 
@@ -50,8 +50,8 @@ def command(
 
     import asyncio
 
-    from pinwatch_ci.gate import run_gate
-    from pinwatch_ci.histories import Runs
+    from pinwatch_ci.corpus.histories import Runs
+    from pinwatch_ci.gate.run import run_gate
 
     async def replay() -> Report:
         runs = None

@@ -10,7 +10,7 @@ from pinwatch.cli.candidate_options import candidate_options
 from pinwatch.cli.output import clear_errors, finish
 
 if TYPE_CHECKING:
-    from pinwatch_ci.candidate import Candidate
+    from pinwatch_ci.runners.candidate import Candidate
     from pinwatch_core.report import Report
 
 

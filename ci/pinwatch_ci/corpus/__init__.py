@@ -1,0 +1,1 @@
+"""A team's saved histories: their index, their files, and how they are captured."""

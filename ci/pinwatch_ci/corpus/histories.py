@@ -1,0 +1,187 @@
+"""Find histories, in files or on a server, and hand each to some work."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from collections.abc import Awaitable, Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from pinwatch_ci.corpus.index import INDEX, Corpus, Fixture, NotAnIndex
+from pinwatch_core.findings import Unknown
+from pinwatch_core.progress import Progress
+from pinwatch_worker.concurrency import for_each
+from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.replay.pool import Pool
+from pinwatch_worker.replay.protocol import MAX_HISTORY_BYTES, TOO_LARGE, Job, Problem, Result
+
+if TYPE_CHECKING:
+    from temporalio.client import Client
+
+EXPORT_READER = "pinwatch_ci.corpus.exports.loader:load_history"
+_SUFFIXES = (".json", ".jsonl")
+_LONG_BYTES = 2**20
+
+
+@dataclass(frozen=True)
+class History:
+    name: str  # A file's path, or a run.
+    job: Job
+    data: bytes = b""
+    fixture: Fixture | None = None
+    unreadable: str = ""
+
+    async def on(self, pool: Pool, job: Job | None = None) -> Result:
+        if self.unreadable:
+            return Result("unreadable", [Problem(self.unreadable)])
+        return await pool.run(job or self.job, self.data)
+
+
+Work = Callable[[History], Awaitable[None]]
+
+
+@dataclass
+class Files:
+    """The history files under some paths, each with its entry in the nearest index above it."""
+
+    namespace: str = ""
+    found: dict[str, Fixture | None] = field(default_factory=dict)
+    whole: list[Corpus] = field(default_factory=list)  # Corpora that lie wholly under the paths.
+    folders: list[Path] = field(default_factory=list)
+    _corpora: dict[Path, Corpus | None] = field(default_factory=dict)
+
+    @classmethod
+    def under(cls, paths: Sequence[Path], namespace: str | None = None) -> Files:
+        files, seen = cls(namespace or ""), set()
+        for path in paths:
+            if not path.exists():
+                raise PinwatchError(f"{path} does not exist")
+            for file in files._walk(path) if path.is_dir() else [path]:
+                if (real := os.path.realpath(file)) not in seen:
+                    seen.add(real)
+                    files._add(file)
+        return files
+
+    def _walk(self, top: Path) -> Iterator[Path]:
+        def refuse(error: OSError) -> None:
+            raise error
+
+        self.folders.append(top)
+        for folder, children, names in os.walk(top, onerror=refuse, followlinks=True):
+            children[:] = sorted(child for child in children if not child.startswith("."))
+            if INDEX in names and (corpus := self.corpus_of(Path(folder))) and corpus not in self.whole:
+                self.whole.append(corpus)
+            for name in sorted(names):
+                if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
+                    yield Path(folder, name)
+
+    def corpus_of(self, folder: Path) -> Corpus | None:
+        """The index is beside a history or one folder above it."""
+        for place in (folder, Path(os.path.normpath(folder / ".."))):
+            key = place.resolve()
+            if key not in self._corpora:
+                try:
+                    self._corpora[key] = Corpus.load(place) if (place / INDEX).is_file() else None
+                except NotAnIndex:
+                    if place == folder:
+                        raise
+                    return None
+            if self._corpora[key]:
+                return self._corpora[key]
+        return None
+
+    def _add(self, file: Path) -> None:
+        corpus = self.corpus_of(file.parent)
+        fixture = (
+            corpus.fixtures.get(Path(os.path.relpath(file, corpus.folder)).as_posix()) if corpus else None
+        )
+        if not (fixture and fixture.is_retired):
+            self.found[str(file)] = fixture
+
+    def _read(self, name: str) -> History:
+        fixture, path = self.found[name], Path(name)
+        job = Job(
+            workflow_id=(fixture and fixture.workflow_id) or path.stem,
+            namespace=(fixture and fixture.namespace) or self.namespace,
+            reader=EXPORT_READER,
+        )
+        if _size(name) > MAX_HISTORY_BYTES:
+            return History(name, job, fixture=fixture, unreadable=TOO_LARGE)
+        try:
+            return History(name, job, path.read_bytes(), fixture)
+        except OSError as error:
+            return History(name, job, fixture=fixture, unreadable=f"cannot read it: {error.strerror}")
+
+    async def each(self, work: Work, pool: Pool, doing: str) -> list[Unknown]:
+        """Long histories go first, so that no runner is left alone with one. The rest go in a fixed shuffle,
+        so that a few alike in a row are not taken for code that hangs on all of them.
+        """
+
+        async def one(name: str) -> None:
+            await work(self._read(name))
+            progress.advance()
+
+        order = sorted(
+            self.found, key=lambda n: (-(_size(n) // _LONG_BYTES), hashlib.sha256(os.fsencode(n)).digest())
+        )
+        with Progress(doing, len(order)) as progress:
+            await for_each(order, one, at_once=2 * pool.size)
+        return []
+
+
+def _size(name: str) -> int:
+    try:
+        return Path(name).stat().st_size
+    except OSError:
+        return 0
+
+
+@dataclass(frozen=True)
+class Runs:
+    """The runs that match a visibility query. Their histories are held in memory only."""
+
+    client: Client
+    query: str = ""  # Without one, the runs of the code's workflow types.
+    open_only: bool = False
+    limit: int | None = None
+    private: bool = False  # Name a run by its random id alone: a workflow id is often personal.
+
+    @classmethod
+    async def connect(
+        cls, address: str | None, namespace: str | None, profile: str | None, **fields: Any
+    ) -> Runs:
+        from pinwatch_worker.connection import connect
+        from pinwatch_worker.runtime import quiet_runtime
+
+        return cls(await connect(address, namespace, profile, runtime=quiet_runtime()), **fields)
+
+    def _full_query(self, pool: Pool) -> str:
+        from pinwatch_core.visibility import RUNNING, literal
+
+        own_types = "" if pool.dynamic else f"WorkflowType IN ({', '.join(map(literal, pool.types))})"
+        query = self.query.strip() or own_types
+        return (f"{RUNNING} AND ({query})" if query else RUNNING) if self.open_only else query
+
+    async def each(self, work: Work, pool: Pool, doing: str) -> list[Unknown]:
+        from temporalio.service import RPCError
+
+        from pinwatch_worker.replay.download import DOWNLOADS_AT_ONCE, download, matching_runs
+
+        unknown: list[Unknown] = []
+
+        async def one(run: tuple[str, str]) -> None:
+            name = f"run {run[1]}" if self.private else f"{run[0]} (run {run[1]})"
+            try:
+                data = await download(self.client, *run)
+            except RPCError as error:
+                unknown.append(Unknown(name, f"cannot download its history: {error.message}"))
+            else:
+                await work(History(name, Job(run[0], self.client.namespace), data))
+            progress.advance()
+
+        with Progress(doing) as progress:
+            runs = matching_runs(self.client, self._full_query(pool), self.limit)
+            await for_each(runs, one, at_once=max(DOWNLOADS_AT_ONCE, 2 * pool.size))
+        return unknown

@@ -1,0 +1,1 @@
+"""What new code must pass before it is published: `replay` and `patches`."""

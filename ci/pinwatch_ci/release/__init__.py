@@ -1,0 +1,1 @@
+"""From a repository to a pull request: `init`, `publish` and `bump`."""

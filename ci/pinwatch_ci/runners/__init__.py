@@ -1,0 +1,1 @@
+"""Where a team's code is run: this interpreter, another, or an image."""

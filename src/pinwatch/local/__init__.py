@@ -1,0 +1,1 @@
+"""Private processes and a Temporal server on loopback."""

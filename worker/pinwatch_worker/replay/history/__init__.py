@@ -1,0 +1,1 @@
+"""Reading a history message, with no workflow code at hand."""

@@ -1,0 +1,107 @@
+"""What a history says about itself, read without any workflow code."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import json
+from collections.abc import Sequence
+from typing import Any
+
+from temporalio.api.enums.v1 import EventType
+from temporalio.api.history.v1 import History, HistoryEvent
+
+from pinwatch_worker.replay.protocol import Facts, Job
+
+PATCH_MARKER = "core_patch"
+LOCAL_ACTIVITY_MARKER = "core_local_activity"
+CLOSING = {
+    EventType.Value(f"EVENT_TYPE_WORKFLOW_EXECUTION_{how}")
+    for how in ("COMPLETED", "FAILED", "TIMED_OUT", "CANCELED", "TERMINATED", "CONTINUED_AS_NEW")
+}
+_NO_CHANGE = {
+    EventType.Value(f"EVENT_TYPE_WORKFLOW_{name}")
+    for name in (
+        "TASK_SCHEDULED",
+        "TASK_STARTED",
+        "TASK_FAILED",
+        "TASK_TIMED_OUT",
+        "EXECUTION_OPTIONS_UPDATED",
+    )
+}
+
+
+def attributes(event: HistoryEvent) -> Any:
+    """The one attributes message that an event has, or None on an event that this SDK may ignore."""
+    name = event.WhichOneof("attributes")
+    return name and getattr(event, name)
+
+
+def event_name(event: HistoryEvent) -> str:
+    return _type_name(event.event_type)
+
+
+@functools.cache
+def _type_name(event_type: EventType.ValueType) -> str:
+    return EventType.Name(event_type).removeprefix("EVENT_TYPE_").title().replace("_", "")
+
+
+def digest(*parts: object) -> str:
+    return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:16]
+
+
+def build_of(task: Any) -> str:
+    """The build that completed a workflow task. Servers have recorded it in three places."""
+    return str(
+        task.deployment_version.build_id
+        or task.worker_deployment_version.partition(".")[2]
+        or task.worker_version.build_id
+    )
+
+
+def patch_of(marker: Any) -> tuple[str, bool] | None:
+    """A patch marker's id, and whether it is deprecated."""
+    if marker.marker_name != PATCH_MARKER:
+        return None
+    with contextlib.suppress(ValueError, LookupError, TypeError):  # Replay says what is wrong with it.
+        if "patch-data" in marker.details:
+            data = json.loads(marker.details["patch-data"].payloads[0].data)
+            return str(data["id"]), bool(data["deprecated"])
+    return None
+
+
+def last_change(events: Sequence[HistoryEvent]) -> int:
+    """Tasks that fail or wait, and changed options, alter nothing that the code would see."""
+    return next(event.event_id for event in reversed(events) if event.event_type not in _NO_CHANGE)
+
+
+def read_facts(history: History, job: Job) -> Facts:
+    first, last = history.events[0], history.events[-1]
+    start = first.workflow_execution_started_event_attributes
+    facts = Facts(
+        workflow_type=start.workflow_type.name,
+        workflow_id=start.workflow_id or job.workflow_id,
+        namespace=job.namespace or start.parent_workflow_namespace,
+        fingerprint=digest(start.original_execution_run_id, last.event_id, last.event_time.ToNanoseconds()),
+        events=len(history.events),
+        last_change=last_change(history.events),
+        started=first.event_time.seconds,
+        run_timeout=start.workflow_run_timeout.seconds or start.workflow_execution_timeout.seconds,
+    )
+    queues, task = set(), None
+    for event in history.events:
+        kind = event.WhichOneof("attributes")
+        if kind == "workflow_task_completed_event_attributes":
+            facts.completed_tasks += 1
+            task = event
+        elif kind == "activity_task_scheduled_event_attributes":
+            queues.add(attributes(event).task_queue.name)
+        elif kind == "marker_recorded_event_attributes" and (patch := patch_of(attributes(event))):
+            facts.patches[patch[0]] = patch[1]
+        elif kind == "start_child_workflow_execution_initiated_event_attributes":
+            facts.namespace = facts.namespace or attributes(event).namespace
+    facts.build = build_of(attributes(task)) if task else ""
+    facts.namespace = facts.namespace or "default"
+    facts.activity_queues = sorted(queues)
+    return facts

@@ -1,0 +1,1 @@
+"""Trying an open run's next task on other code, for rescue's proof."""

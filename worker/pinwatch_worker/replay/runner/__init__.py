@@ -1,0 +1,1 @@
+"""The process that imports a team's code and replays histories on it."""
