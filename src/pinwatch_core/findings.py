@@ -38,6 +38,19 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Check:
+    """What every finding of one id shares. A catalogue that also runs its checks extends this."""
+
+    id: str
+    severity: Severity
+    summary: str
+    remedy: str
+
+    def found(self, message: str, **details: Any) -> Finding:
+        return Finding(check=self.id, severity=self.severity, message=message, remedy=self.remedy, **details)
+
+
+@dataclass(frozen=True)
 class Unknown:
     """Something that could not be read. It is a result of its own, and never counts as fine."""
 

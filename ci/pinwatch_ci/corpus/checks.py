@@ -2,22 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
-from typing import Any
-
-from pinwatch_core.findings import Finding, Severity
-
-
-@dataclass(frozen=True)
-class Check:
-    id: str
-    severity: Severity
-    summary: str
-    remedy: str
-
-    def found(self, message: str, **place: Any) -> Finding:
-        return Finding(check=self.id, severity=self.severity, message=message, remedy=self.remedy, **place)
-
+from pinwatch_core.findings import Check, Severity
 
 _RETIRE = "To remove it, keep its entry in index.yaml and add `retired: {date: YYYY-MM-DD, reason: ...}`."
 

@@ -7,15 +7,11 @@ from dataclasses import dataclass
 
 from pinwatch_ci.lint import checks
 from pinwatch_ci.sources.documents import Document, Manifests
-from pinwatch_core.findings import Severity
+from pinwatch_core.findings import Check, Severity
 
 
 @dataclass(frozen=True, kw_only=True)
-class Rule:
-    id: str
-    severity: Severity
-    summary: str
-    remedy: str
+class Rule(Check):
     check: Callable[[Document, Manifests], checks.Spots]
     kinds: tuple[str, ...] = ("WorkerDeployment",)
 

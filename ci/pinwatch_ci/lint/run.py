@@ -34,11 +34,8 @@ def _findings(manifests: Manifests) -> Iterator[Finding]:
                 if waiver(owner.annotations, rule.id):
                     continue
                 file, line = places.of(owner, spot.parent, spot.key)
-                yield Finding(
-                    check=rule.id,
-                    severity=rule.severity,
-                    message=f"{owner.title}: {spot.message}",
-                    remedy=rule.remedy,
+                yield rule.found(
+                    f"{owner.title}: {spot.message}",
                     deployment=owner.title if owner.role == "WorkerDeployment" else None,
                     file=str(file),
                     line=line,

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 
 from pinwatch_ci.sources.documents import Document
-from pinwatch_core.findings import Severity
+from pinwatch_core.findings import Check, Severity
 from pinwatch_core.manifests import WorkerDeploymentSpec
 
 
@@ -20,63 +20,55 @@ class Effect(StrEnum):
     NONE = "none"
 
 
-@dataclass(frozen=True)
-class Risk:
-    id: str
-    severity: Severity
-    summary: str
-    remedy: str
-
-
-STRANDS_WORK = Risk(
+STRANDS_WORK = Check(
     "StrandsWork",
     Severity.CRITICAL,
     "The change takes away workers, or what they need to start, while workflows may be pinned to them.",
     "Keep the old object until `pinwatch check` shows no runs on it. To move, add a second WorkerDeployment.",
 )
-WORKER_REMOVED = Risk(
+WORKER_REMOVED = Check(
     "WorkerRemoved",
     Severity.CRITICAL,
     "A WorkerDeployment is deleted or renamed. The controller deletes its versions without draining them.",
     STRANDS_WORK.remedy,
 )
-RESTART_IN_PLACE = Risk(
+RESTART_IN_PLACE = Check(
     "RestartInPlace",
     Severity.WARNING,
     "Running versions restart with no gate and no ramp.",
     "Make this change alone, staging first, and watch that every version polls again.",
 )
-CONFIG_ONLY = Risk(
+CONFIG_ONLY = Check(
     "ConfigOnly",
     Severity.WARNING,
     "Shared configuration changes with no rollout, for old builds too.",
     "Put the values in the pod template, or in a new object under a new name, and keep the old one.",
 )
-GATE_REMOVED = Risk(
+GATE_REMOVED = Check(
     "GateRemoved",
     Severity.WARNING,
     "The gate is removed, which also lets through a build whose gate has failed.",
     "Keep the gate and fix the build.",
 )
-MIXED_RELEASE = Risk(
+MIXED_RELEASE = Check(
     "MixedRelease",
     Severity.WARNING,
     "An image bump comes with other changes, so a failure would not say which one caused it.",
     "Make them separate pull requests.",
 )
-SCALED_TO_ZERO = Risk(
+SCALED_TO_ZERO = Check(
     "ScaledToZero",
     Severity.WARNING,
     "replicas becomes 0, which leaves the current build with no workers.",
     "Keep at least one replica while workflows are open.",
 )
-ROLLOUT_UNDER_WAY = Risk(
+ROLLOUT_UNDER_WAY = Check(
     "RolloutUnderWay",
     Severity.WARNING,
     "A release overtakes a rollout. The overtaken build keeps its share until the new one ramps.",
     "Wait for that rollout to finish, unless this release fixes it.",
 )
-REVERT_DURING_ROLLOUT = Risk(
+REVERT_DURING_ROLLOUT = Check(
     "RevertDuringRollout",
     Severity.WARNING,
     "A revert during a rollout. With a gate set, controller v1.8 leaves the abandoned build its share.",
@@ -106,7 +98,7 @@ class Note:
 
     effect: Effect | None
     message: str
-    risk: Risk | None = None
+    risk: Check | None = None
     acknowledged: str | None = None
 
 
@@ -120,7 +112,7 @@ class WorkerPlan:
     # Reasons given in this very change, by risk id. One left over from an earlier change accepts nothing.
     waivers: dict[str, str] = field(default_factory=dict)
 
-    def add(self, effect: Effect | None, message: str, risk: Risk | None = None) -> None:
+    def add(self, effect: Effect | None, message: str, risk: Check | None = None) -> None:
         risk = risk or (_RISK_OF.get(effect) if effect else None)
         self.notes.append(Note(effect, message, risk, self.waivers.get(risk.id) if risk else None))
 
