@@ -16,7 +16,6 @@ from temporalio.envconfig import ClientConfigProfile
 from pinwatch_operator.access import Access
 from pinwatch_operator.collect import deployments
 from pinwatch_operator.collect.builds import BuildReader
-from pinwatch_operator.collect.calls import Unreadable
 from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.namespace import NamespaceReader
 from pinwatch_operator.collect.pace import ONCE, Pace
@@ -25,6 +24,7 @@ from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.snapshot.temporal import Build, Endpoint, NamespaceState
+from pinwatch_operator.temporal.calls import Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError

@@ -11,11 +11,11 @@ from dataclasses import replace
 
 from pinwatch_core.kube import Kube
 from pinwatch_operator.assessment import Assessment, assess, identity
-from pinwatch_operator.collect.calls import limit_of
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.sinks.events import EventSink
 from pinwatch_operator.sinks.recorder import Recorder
 from pinwatch_operator.sinks.state import State
+from pinwatch_operator.temporal.calls import limit_of
 from pinwatch_worker.printable import printable
 
 logger = logging.getLogger(__name__)

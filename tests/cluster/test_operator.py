@@ -10,10 +10,10 @@ from pinwatch_core.kube import open_cluster
 from pinwatch_operator.access import Access
 from pinwatch_operator.assessment import assess
 from pinwatch_operator.collect import deployments
-from pinwatch_operator.collect.calls import Unreadable
 from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
 from pinwatch_operator.collect.pace import CONTINUOUS
 from pinwatch_operator.scan import Scanner
+from pinwatch_operator.temporal.calls import Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.checking import check, found, run_printed
 from tests.support.cli import pinwatch_async

@@ -4,8 +4,8 @@ from temporalio.common import WorkerDeploymentVersion
 
 from pinwatch.local.temporal import set_current
 from pinwatch_core import visibility
-from pinwatch_operator.rescue.marks import mark
-from pinwatch_operator.rescue.runs import Run, pin
+from pinwatch_operator.temporal.marks import mark
+from pinwatch_operator.temporal.runs import Run, pin
 from tests.support.checking import check, found, run_printed
 
 

@@ -9,7 +9,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch.local.processes import Process, eventually
 from pinwatch.local.temporal import WorkerProcess, connection_variables, set_current
 from pinwatch_core import visibility
-from pinwatch_operator.rescue.runs import Run
+from pinwatch_operator.temporal.runs import Run
 from tests.rescue.parcels import QUEUE
 from tests.support import ROOT
 from tests.support.cli import pinwatch_async

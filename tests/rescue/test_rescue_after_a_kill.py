@@ -11,9 +11,9 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch.local.processes import eventually, isolated_environment
 from pinwatch.local.temporal import connection_variables
 from pinwatch_operator.rescue.journal import Journal
-from pinwatch_operator.rescue.marks import mark, unfinished_move
 from pinwatch_operator.rescue.move import Mover
-from pinwatch_operator.rescue.runs import Run, pin
+from pinwatch_operator.temporal.marks import mark, unfinished_move
+from pinwatch_operator.temporal.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
 from tests.rescue.depot import DEPLOYMENT, Depot
 from tests.support import ROOT

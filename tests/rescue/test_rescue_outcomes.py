@@ -10,10 +10,10 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch.local.processes import eventually
 from pinwatch_operator.liveness import Liveness
 from pinwatch_operator.rescue.journal import Journal
-from pinwatch_operator.rescue.marks import unfinished_move
 from pinwatch_operator.rescue.move import Mover
-from pinwatch_operator.rescue.runs import Run, pin
 from pinwatch_operator.rescue.target import find_target
+from pinwatch_operator.temporal.marks import unfinished_move
+from pinwatch_operator.temporal.runs import Run, pin
 from pinwatch_worker.replay.history.facts import last_change
 from tests.rescue.depot import DEPLOYMENT, Depot
 from tests.rescue.parcels_app import sealed

@@ -8,11 +8,11 @@ import pytest
 
 from pinwatch_core.manifests import UnknownShape, WorkerDeployment
 from pinwatch_operator.collect.cache import Cache
-from pinwatch_operator.collect.calls import Budget, Unreadable
 from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.workloads import pod_of
 from pinwatch_operator.snapshot.cluster import PodState
 from pinwatch_operator.snapshot.temporal import Probe
+from pinwatch_operator.temporal.calls import Budget, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
 from tests.support.snapshots import NOW, ago, build, resource

@@ -12,7 +12,6 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_operator.collect import deployments, pollers, runs
-from pinwatch_operator.collect.calls import Calls
 from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.pinned import pinned_runs
@@ -28,6 +27,7 @@ from pinwatch_operator.snapshot.temporal import (
     Status,
     TaskQueue,
 )
+from pinwatch_operator.temporal.calls import Calls
 
 
 class BuildReader:

@@ -8,7 +8,7 @@ from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from pinwatch_operator.collect.calls import Unreadable, in_background
+from pinwatch_operator.temporal.calls import Unreadable, in_background
 
 T = TypeVar("T")
 

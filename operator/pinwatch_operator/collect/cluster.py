@@ -18,7 +18,6 @@ from pinwatch_core.kube import Kube, KubeError, Object
 from pinwatch_core.manifests import RENAMED_KINDS, ConnectionSpec, WorkerDeployment
 from pinwatch_core.pod_template import ConfigReference, config_references
 from pinwatch_operator.collect.cache import Cache
-from pinwatch_operator.collect.calls import Unreadable
 from pinwatch_operator.collect.credentials import profile_for
 from pinwatch_operator.collect.reading import now
 from pinwatch_operator.collect.workloads import VERSIONED, child_of, pod_of, version_of, workloads
@@ -28,6 +27,7 @@ from pinwatch_operator.records import RECORD_LABEL, Record
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed, OldObject, Workload
 from pinwatch_operator.snapshot.temporal import Endpoint
+from pinwatch_operator.temporal.calls import Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
 

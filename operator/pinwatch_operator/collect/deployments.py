@@ -12,8 +12,8 @@ from temporalio.api.enums.v1 import TaskQueueType, WorkerDeploymentVersionStatus
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_operator.collect.calls import Calls
 from pinwatch_operator.snapshot.temporal import Backlog, QueueType, Status, TaskQueue
+from pinwatch_operator.temporal.calls import Calls
 
 QUEUE_TYPES = {
     TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW: QueueType.WORKFLOW,

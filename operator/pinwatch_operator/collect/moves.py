@@ -12,11 +12,11 @@ from temporalio.service import RPCError
 from pinwatch_core import visibility
 from pinwatch_core.visibility import USED_VERSIONS, VERSION, literal
 from pinwatch_operator.collect import runs
-from pinwatch_operator.collect.calls import Calls, Unreadable
 from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.rescue.marks import unfinished_move
 from pinwatch_operator.snapshot.temporal import Run, Runs
+from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.marks import unfinished_move
 from pinwatch_worker.errors import PinwatchError
 
 # Each suspect costs a describe, so a scan takes on this many new ones and leaves the rest for the next.

@@ -12,7 +12,6 @@ from temporalio.service import RPCStatusCode
 from pinwatch_operator.collect import deployments, progress
 from pinwatch_operator.collect.builds import BuildReader
 from pinwatch_operator.collect.cache import Cache
-from pinwatch_operator.collect.calls import Calls, Unreadable
 from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.moves import MoveReader
@@ -22,6 +21,7 @@ from pinwatch_operator.collect.schedules import read_schedules
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.snapshot.temporal import Endpoint, NamespaceState, Status
+from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 
 _REFUSED = (RPCStatusCode.PERMISSION_DENIED, RPCStatusCode.RESOURCE_EXHAUSTED)

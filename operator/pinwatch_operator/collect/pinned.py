@@ -13,11 +13,11 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_operator.collect import runs
-from pinwatch_operator.collect.calls import Calls
 from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.snapshot.temporal import EXAMPLES, Runs
+from pinwatch_operator.temporal.calls import Calls
 
 _COUNTED_ONE_BY_ONE = 20
 _ASKED_AT_ONCE = 8

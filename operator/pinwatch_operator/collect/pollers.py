@@ -16,11 +16,11 @@ from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.service import RPCStatusCode
 
-from pinwatch_operator.collect.calls import Calls, Unreadable
 from pinwatch_operator.collect.deployments import QUEUE_TYPES, moment
 from pinwatch_operator.collect.reading import now
 from pinwatch_operator.collect.runs import describe
 from pinwatch_operator.snapshot.temporal import Heartbeat, Poller, Probe, QueueType, Run, Runs, TaskQueue
+from pinwatch_operator.temporal.calls import Calls, Unreadable
 
 _TYPE_NUMBERS = {kind: number for number, kind in QUEUE_TYPES.items()}
 _RUNS_PROBED = 3

@@ -16,10 +16,10 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core import visibility
 from pinwatch_core.visibility import literal
 from pinwatch_operator.collect import runs
-from pinwatch_operator.collect.calls import Calls
 from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.snapshot.temporal import Build, Run, Runs, Stagnation, Status
+from pinwatch_operator.temporal.calls import Calls
 
 # The gate has its own check, and a proof is meant to fail on a worker that does not know it.
 _NOT_OURS = "WorkflowType NOT STARTS_WITH 'Pinwatch'"

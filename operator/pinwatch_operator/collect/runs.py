@@ -14,9 +14,9 @@ from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
-from pinwatch_operator.collect.calls import Calls, Unreadable
 from pinwatch_operator.collect.deployments import moment
 from pinwatch_operator.snapshot.temporal import Run, Runs
+from pinwatch_operator.temporal.calls import Calls, Unreadable
 
 PROBLEMS = "TemporalReportedProblems"
 _LARGEST_PAGE = 1000

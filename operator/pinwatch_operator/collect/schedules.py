@@ -10,12 +10,12 @@ from typing import Any
 from temporalio.api.enums.v1 import ScheduleOverlapPolicy
 from temporalio.api.workflowservice import v1 as api
 
-from pinwatch_operator.collect.calls import Calls
 from pinwatch_operator.collect.deployments import moment
 from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.collect.runs import describe, run_of
 from pinwatch_operator.ids import SCHEDULE_CHECKS
 from pinwatch_operator.snapshot.temporal import Run, ScheduleState
+from pinwatch_operator.temporal.calls import Calls
 
 _SKIPPING = (
     ScheduleOverlapPolicy.SCHEDULE_OVERLAP_POLICY_SKIP,

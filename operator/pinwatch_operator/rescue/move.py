@@ -16,9 +16,9 @@ from temporalio.api.history.v1 import HistoryEvent
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.rescue.journal import Journal
-from pinwatch_operator.rescue.marks import IDENTITY, Move, mark, override_from, override_text, standing_move
 from pinwatch_operator.rescue.outcomes import Ending, Outcome
-from pinwatch_operator.rescue.runs import Run, pin
+from pinwatch_operator.temporal.marks import IDENTITY, Move, mark, override_from, override_text, standing_move
+from pinwatch_operator.temporal.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.history.facts import last_change
 

@@ -16,8 +16,8 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.service import RPCError
 
 from pinwatch_core.pinning import once_queue_knows_build
-from pinwatch_operator.rescue.marks import IDENTITY
-from pinwatch_operator.rescue.runs import Run, pin
+from pinwatch_operator.temporal.marks import IDENTITY
+from pinwatch_operator.temporal.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.proof import ANSWER_SIGNAL, PROOF_TIMEOUT, from_header, to_header
 from pinwatch_worker.prover import Proof, prove

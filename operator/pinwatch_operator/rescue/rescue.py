@@ -12,17 +12,17 @@ from temporalio.service import RPCError
 
 from pinwatch_core.progress import Progress
 from pinwatch_core.report import Report
-from pinwatch_operator.collect.calls import Unreadable
 from pinwatch_operator.liveness import Liveness
 from pinwatch_operator.rescue.journal import Journal
-from pinwatch_operator.rescue.marks import Move, override_text, standing_move
 from pinwatch_operator.rescue.move import Mover, ended, has_landed
 from pinwatch_operator.rescue.outcomes import Ending, Outcome, rescue_report
 from pinwatch_operator.rescue.proofs import Prover
-from pinwatch_operator.rescue.runs import Run
 from pinwatch_operator.rescue.selection import Selection
 from pinwatch_operator.rescue.target import Target, activity_queues, find_target
 from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue
+from pinwatch_operator.temporal.calls import Unreadable
+from pinwatch_operator.temporal.marks import Move, override_text, standing_move
+from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.prover import Proof

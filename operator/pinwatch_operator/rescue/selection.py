@@ -9,7 +9,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_core.visibility import PINNED, USED_VERSIONS, VERSION, literal
-from pinwatch_operator.rescue.marks import unfinished_move
+from pinwatch_operator.temporal.marks import unfinished_move
 from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.download import DOWNLOADS_AT_ONCE, matching_runs

@@ -10,11 +10,11 @@ from typing import TypeVar
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_operator.collect.calls import Calls, Unreadable
 from pinwatch_operator.collect.deployments import describe_deployment, describe_version
 from pinwatch_operator.liveness import Liveness
 from pinwatch_operator.scan import look_at_build
 from pinwatch_operator.snapshot.temporal import Build, QueueType, Status, TaskQueue
+from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
 

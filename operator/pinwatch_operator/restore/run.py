@@ -18,13 +18,13 @@ from pinwatch_core.pod_template import config_references
 from pinwatch_operator.access import Access
 from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.collect import deployments, pollers, runs
-from pinwatch_operator.collect.calls import Calls, Unreadable
 from pinwatch_operator.collect.cluster import ClusterReader
 from pinwatch_operator.collect.pace import ONCE
 from pinwatch_operator.locate import profile_in, reader_for
 from pinwatch_operator.restore.plan import Action, Plan, plan_restore, recorded_manifest
 from pinwatch_operator.snapshot.cluster import Workload
 from pinwatch_operator.snapshot.temporal import EXAMPLES, Probe, Runs, Status, TaskQueue
+from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.runtime import quiet_runtime

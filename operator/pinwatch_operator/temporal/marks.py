@@ -17,7 +17,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError
 
 from pinwatch_core.visibility import parse_version, version_value
-from pinwatch_operator.rescue.runs import Run, events_of, is_missing, pin, pinned_version
+from pinwatch_operator.temporal.runs import Run, events_of, is_missing, pin, pinned_version
 from pinwatch_worker.errors import PinwatchError
 
 # Under this identity rescue wakes runs, clears its overrides and gives a person's back.

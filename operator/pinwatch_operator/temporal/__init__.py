@@ -1,0 +1,1 @@
+"""Access to Temporal, shared by everything that observes it or acts on it."""
