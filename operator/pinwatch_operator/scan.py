@@ -24,7 +24,7 @@ from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.snapshot.temporal import Build, Endpoint, NamespaceState
-from pinwatch_operator.temporal.calls import Unreadable
+from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError
@@ -134,6 +134,7 @@ async def look_at_build(client: Client, version: Version) -> tuple[Build, Livene
     limits = Thresholds()
     endpoint = Endpoint(client.service_client.config.target_host, client.namespace)
     reading = NamespaceReader(endpoint, client, ONCE, limits).reading(None)
+    reading.call = Calls(client, patient=True)
     try:
         reader = BuildReader(
             reading, Memory(), {version: await deployments.describe_version(reading.call, version)}

@@ -4,6 +4,7 @@ from temporalio.common import WorkerDeploymentVersion
 
 from pinwatch.local.temporal import set_current
 from pinwatch_core import visibility
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import mark
 from pinwatch_operator.temporal.runs import Run, pin
 from tests.support.checking import check, found, run_printed
@@ -17,7 +18,9 @@ async def test_only_rescues_own_overrides_are_reported_and_its_command_finishes_
     target = WorkerDeploymentVersion(fleet.deployment, "v2")
 
     async def override(name, identity):
-        await (await Run.describe(fleet.client, name)).set_override(pin(target), identity)
+        await (await Run.describe(Calls(fleet.client, patient=True), name)).set_override(
+            pin(target), identity
+        )
 
     await override("a-persons", "someone@laptop")
     await fleet.visible(visibility.pinned_to(target), 1)

@@ -9,6 +9,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch.local.processes import Process, eventually
 from pinwatch.local.temporal import WorkerProcess, connection_variables, set_current
 from pinwatch_core import visibility
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.runs import Run
 from tests.rescue.parcels import QUEUE
 from tests.support import ROOT
@@ -77,7 +78,7 @@ class Depot(contextlib.ExitStack):
 
     async def place(self, name):
         """The build that an open run belongs to, and the build of its override."""
-        run = await Run.describe(self.client, name)
+        run = await Run.describe(Calls(self.client, patient=True), name)
         assert run.open, f"{name} {run.ending}"
         return run.base and run.base.build_id, run.override and run.routed_to.build_id
 

@@ -12,6 +12,7 @@ from pinwatch.local.processes import eventually, isolated_environment
 from pinwatch.local.temporal import connection_variables
 from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.move import Mover
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import mark, unfinished_move
 from pinwatch_operator.temporal.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
@@ -64,26 +65,28 @@ async def test_every_run_arrives_and_no_override_is_left(client, tmp_path):
         assert set(killed.stdout.split()) == set(cases), killed.stderr
 
         # As a killed `--unproven` rescue leaves a run that cannot work on the target.
-        incompatible = await Run.describe(client, "incompatible")
+        incompatible = await Run.describe(Calls(client, patient=True), "incompatible")
         await incompatible.set_override(pin(V2), mark("v1", ""))
         await incompatible.wake("test")
         # As one leaves a run that then starts a child and continues as new, twice.
-        await (await Run.describe(client, "racing")).set_override(pin(V2), mark("v1", ""))
+        await (await Run.describe(Calls(client, patient=True), "racing")).set_override(
+            pin(V2), mark("v1", "")
+        )
         for what in ("child", "renew", "renew"):
-            run_id = (await Run.describe(client, "racing")).run_id
+            run_id = (await Run.describe(Calls(client, patient=True), "racing")).run_id
             await depot.order("racing", what)
 
             async def happened(what=what, run_id=run_id):
                 if what == "child":
-                    return await Run.describe(client, "racing-child")
-                return (await Run.describe(client, "racing")).run_id != run_id
+                    return await Run.describe(Calls(client, patient=True), "racing-child")
+                return (await Run.describe(Calls(client, patient=True), "racing")).run_id != run_id
 
             await eventually(happened, f"the run to {what}")
 
-        assert await unfinished_move(client, "idle-after:proof:2", "") is None
-        assert await unfinished_move(client, "idle-after:override:2", "") is None
+        assert await unfinished_move(Calls(client, patient=True), "idle-after:proof:2", "") is None
+        assert await unfinished_move(Calls(client, patient=True), "idle-after:override:2", "") is None
         for name in ("idle-after:override:1", "idle-before:override:2", "racing", "racing-child"):
-            move = await unfinished_move(client, name, "")
+            move = await unfinished_move(Calls(client, patient=True), name, "")
             assert (move.deployment, move.source, move.target) == (DEPLOYMENT, "v1", "v2"), name
 
         everyone = [*cases, *(f"{name}-child" for name in cases if "child" in name), "racing", "racing-child"]
@@ -108,11 +111,13 @@ async def test_a_run_that_advances_after_its_proof_is_not_moved_on_that_proof(cl
         depot.workers["v1"].kill()
         mover = Mover(V2, Journal(None), 60)
 
-        proven = await Run.describe(client, "a")
+        proven = await Run.describe(Calls(client, patient=True), "a")
         await depot.order("a", "anything")
         assert await mover.move(proven, None, proven.length) is None
         assert await depot.place("a") == ("v1", None)
 
-        await (await Run.describe(client, "b")).set_override(pin(V2), "pinwatch-rescue/2 {}")
+        await (await Run.describe(Calls(client, patient=True), "b")).set_override(
+            pin(V2), "pinwatch-rescue/2 {}"
+        )
         with pytest.raises(PinwatchError, match="a newer pinwatch"):
-            await unfinished_move(client, "b", "")
+            await unfinished_move(Calls(client, patient=True), "b", "")

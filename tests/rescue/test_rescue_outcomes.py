@@ -12,6 +12,7 @@ from pinwatch_operator.liveness import Liveness
 from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.move import Mover
 from pinwatch_operator.rescue.target import find_target
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import unfinished_move
 from pinwatch_operator.temporal.runs import Run, pin
 from pinwatch_worker.replay.history.facts import last_change
@@ -46,7 +47,9 @@ async def test_a_mixed_set_ends_with_each_run_in_the_right_place(depot, tmp_path
     }.items():
         await depot.order(name, what)
     await depot.client.get_workflow_handle("unheard").signal("legacy")
-    await (await Run.describe(depot.client, "held")).set_override(pin(Version(DEPLOYMENT, "v1")), "a person")
+    await (await Run.describe(Calls(depot.client, patient=True), "held")).set_override(
+        pin(Version(DEPLOYMENT, "v1")), "a person"
+    )
     await depot.client.start_workflow(
         "Parcel",
         "plain",
@@ -66,7 +69,7 @@ async def test_a_mixed_set_ends_with_each_run_in_the_right_place(depot, tmp_path
     movable = {*plain, "unborn"} - refusals.keys()
 
     async def states():
-        runs = [await Run.describe(depot.client, name) for name in sorted(movable)]
+        runs = [await Run.describe(Calls(depot.client, patient=True), name) for name in sorted(movable)]
         return [(run.override, last_change(await run.events())) for run in runs]
 
     before = await states()
@@ -113,7 +116,9 @@ async def test_plain_workers_need_their_code_or_an_explicit_unproven(depot):
     )
     await depot.promote("v2")
     depot.workers["v1"].kill()
-    await (await Run.describe(depot.client, "held")).set_override(pin(Version(DEPLOYMENT, "v1")), "a person")
+    await (await Run.describe(Calls(depot.client, patient=True), "held")).set_override(
+        pin(Version(DEPLOYMENT, "v1")), "a person"
+    )
     await depot.order("lost", "fail")
 
     refused = await depot.rescue("--build", "v1", "--yes")
@@ -134,7 +139,7 @@ async def test_plain_workers_need_their_code_or_an_explicit_unproven(depot):
     assert "where it then failed" in unproven.messages["lost"]
     assert await depot.place("incompatible") == ("v1", None)
     assert await depot.place("held") == ("v1", "v1")
-    assert await unfinished_move(depot.client, "held", "") is None
+    assert await unfinished_move(Calls(depot.client, patient=True), "held", "") is None
 
     depot.launch("v1")
     assert await depot.finishes_on("incompatible") == "v1"
@@ -191,7 +196,7 @@ async def test_a_run_is_put_back_when_the_target_dies(depot):
     depot.workers["v2"].kill()
 
     outcome = await Mover(target.version, Journal(None), 2).move(
-        await Run.describe(depot.client, "a"), None, None
+        await Run.describe(Calls(depot.client, patient=True), "a"), None, None
     )
     assert (outcome.outcome, outcome.message) == (
         "rolled-back",

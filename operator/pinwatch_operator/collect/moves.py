@@ -7,7 +7,6 @@ from collections import defaultdict
 from collections.abc import Collection
 
 from temporalio.common import WorkerDeploymentVersion as Version
-from temporalio.service import RPCError
 
 from pinwatch_core import visibility
 from pinwatch_core.visibility import USED_VERSIONS, VERSION, literal
@@ -21,7 +20,6 @@ from pinwatch_worker.errors import PinwatchError
 
 # Each suspect costs a describe, so a scan takes on this many new ones and leaves the rest for the next.
 _DESCRIBED_PER_SCAN = 2000
-_HISTORY_SECONDS = 60
 _LISTED = 20_000
 _VERSIONS_PER_QUERY = 100
 
@@ -79,12 +77,8 @@ async def _suspects(call: Calls, versions: Collection[Version]) -> tuple[list[Ru
 
 
 async def _moved_from(call: Calls, run: Run) -> Version | None:
-    described = await runs.describe(call, run.workflow_id, run.run_id)
-    if not (described and described.workflow_execution_info.versioning_info.HasField("versioning_override")):
-        return None
     try:
-        async with asyncio.timeout(_HISTORY_SECONDS):
-            move = await unfinished_move(call.client, run.workflow_id, run.run_id)
-    except (RPCError, PinwatchError, TimeoutError) as error:
+        move = await unfinished_move(call, run.workflow_id, run.run_id)
+    except (Unreadable, PinwatchError) as error:
         raise Unreadable(f"the history of {run.workflow_id}: {error}") from error
     return Version(move.deployment, move.source) if move else None

@@ -18,7 +18,6 @@ from temporalio.service import RPCStatusCode
 
 from pinwatch_operator.collect.deployments import QUEUE_TYPES, moment
 from pinwatch_operator.collect.reading import now
-from pinwatch_operator.collect.runs import describe
 from pinwatch_operator.snapshot.temporal import Heartbeat, Poller, Probe, QueueType, Run, Runs, TaskQueue
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 
@@ -90,7 +89,7 @@ async def probe(call: Calls, runs: Runs, deadline: timedelta) -> Probe:
 
 async def _working(call: Calls, run: Run) -> bool:
     with contextlib.suppress(Unreadable):
-        described = await describe(call, run.workflow_id, run.run_id)
+        described = await call.describe(run.workflow_id, run.run_id)
         started = described and moment(described.pending_workflow_task, "started_time")
         return bool(started and now() - started < _TASK_HEARTBEAT)
     return False

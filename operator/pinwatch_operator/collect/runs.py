@@ -9,7 +9,6 @@ from collections.abc import Collection, Iterable
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -41,14 +40,6 @@ def run_of(info: Any) -> Run:
         visibility.parse_version(version) if version else None,
         moment(info, "close_time"),
         tuple(attribute(PROBLEMS) or ()),
-    )
-
-
-async def describe(call: Calls, workflow_id: str, run_id: str = "") -> Any:
-    """None if the run is gone."""
-    execution = WorkflowExecution(workflow_id=workflow_id, run_id=run_id)
-    return await call.unless_missing(
-        "describe_workflow_execution", api.DescribeWorkflowExecutionRequest(execution=execution)
     )
 
 

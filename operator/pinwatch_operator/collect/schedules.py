@@ -12,7 +12,7 @@ from temporalio.api.workflowservice import v1 as api
 
 from pinwatch_operator.collect.deployments import moment
 from pinwatch_operator.collect.reading import Reading, now
-from pinwatch_operator.collect.runs import describe, run_of
+from pinwatch_operator.collect.runs import run_of
 from pinwatch_operator.ids import SCHEDULE_CHECKS
 from pinwatch_operator.snapshot.temporal import Run, ScheduleState
 from pinwatch_operator.temporal.calls import Calls
@@ -80,7 +80,7 @@ async def _missed(call: Calls, schedule_id: str, described: Any) -> tuple[Run | 
     running = None
     if info.recent_actions:
         latest = info.recent_actions[-1]
-        found = await describe(call, latest.start_workflow_result.workflow_id)
+        found = await call.describe(latest.start_workflow_result.workflow_id)
         run = run_of(found.workflow_execution_info) if found else None
         marks += [moment(latest, "actual_time"), run.closed if run else None]
         running = run if run and not run.closed else None

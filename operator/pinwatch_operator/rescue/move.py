@@ -130,7 +130,7 @@ class Mover:
     ) -> None:
         for ids in set(_heirs(run.workflow_id, events)) - done:
             done.add(ids)
-            heir = await Run.describe(run.client, *ids)
+            heir = await Run.describe(run.call, *ids)
             if heir and (move := await standing_move(heir)) and move.inherited:
                 await self._release(heir)
 

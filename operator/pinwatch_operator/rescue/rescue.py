@@ -20,7 +20,7 @@ from pinwatch_operator.rescue.proofs import Prover
 from pinwatch_operator.rescue.selection import Selection
 from pinwatch_operator.rescue.target import Target, activity_queues, find_target
 from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue
-from pinwatch_operator.temporal.calls import Unreadable
+from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.temporal.marks import Move, override_text, standing_move
 from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.concurrency import for_each
@@ -97,6 +97,7 @@ class _Rescuer:
     ) -> None:
         self._client, self._selection, self._settings = client, selection, settings
         self._target, self._prover, self._journal, self._progress = target, prover, journal, progress
+        self._call = Calls(client, patient=True)
         self._name = target.version.build_id
         self._mover = Mover(target.version, journal, settings.wait)
         self._room = asyncio.Semaphore(settings.concurrency)
@@ -135,7 +136,7 @@ class _Rescuer:
 
     async def _look(self, workflow_id: str) -> Outcome | _Waiting:
         """All that can be decided before a proof."""
-        if not (run := await Run.describe(self._client, workflow_id)):
+        if not (run := await Run.describe(self._call, workflow_id)):
             return Outcome(
                 workflow_id, "", "unknown", f"namespace {self._client.namespace} has no such workflow"
             )

@@ -9,6 +9,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_core.visibility import PINNED, USED_VERSIONS, VERSION, literal
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import unfinished_move
 from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
@@ -55,10 +56,10 @@ class Selection:
         if self.build:  # With no query: an heir need not match what selected its parent.
             anywhere = Selection(self.deployment, self.build)._scope(elsewhere)
             suspects |= {ids async for ids in matching_runs(client, anywhere, UNTRACED_LOOKED_AT)}
-        found = []
+        found, call = [], Calls(client, patient=True)
 
         async def look(ids: tuple[str, str]) -> None:
-            move = await unfinished_move(client, *ids)
+            move = await unfinished_move(call, *ids)
             if move and self.build in (None, move.source):
                 found.append(ids[0])
 

@@ -2,10 +2,8 @@
 
 from __future__ import annotations
 
-import contextlib
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TypeVar
 
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
@@ -14,12 +12,9 @@ from pinwatch_operator.collect.deployments import describe_deployment, describe_
 from pinwatch_operator.liveness import Liveness
 from pinwatch_operator.scan import look_at_build
 from pinwatch_operator.snapshot.temporal import Build, QueueType, Status, TaskQueue
-from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
-
-Answer = TypeVar("Answer")
-_RETRIES = 3
 
 
 @dataclass(frozen=True)
@@ -49,17 +44,9 @@ class Target:
         return None
 
 
-async def _patiently(read: Callable[[], Awaitable[Answer]]) -> Answer:
-    """These readers have a scan's short deadlines, but a rescue has no next scan, and a busy server."""
-    for _ in range(_RETRIES):
-        with contextlib.suppress(Unreadable, PinwatchError):
-            return await read()
-    return await read()
-
-
 async def find_target(client: Client, deployment: str, build_id: str | None) -> Target:
     """By default the current build."""
-    versions = (await _patiently(lambda: describe_deployment(Calls(client), deployment))).versions
+    versions = (await describe_deployment(Calls(client, patient=True), deployment)).versions
     if not versions:
         raise PinwatchError(f"namespace {client.namespace} has no deployment {deployment} with any version")
     current = next((v.build_id for v, facts in versions.items() if facts.status is Status.CURRENT), None)
@@ -69,7 +56,7 @@ async def find_target(client: Client, deployment: str, build_id: str | None) -> 
     if build_id not in known:
         raise PinwatchError(f"{deployment} has no build {build_id}; it has {', '.join(sorted(known))}")
     return Target(
-        *await _patiently(lambda: look_at_build(client, Version(deployment, build_id))),
+        *await look_at_build(client, Version(deployment, build_id)),
         build_id == current,
         known,
     )
@@ -77,5 +64,5 @@ async def find_target(client: Client, deployment: str, build_id: str | None) -> 
 
 async def activity_queues(client: Client, version: Version) -> frozenset[str]:
     """Those that the build served itself. A run's other queues belong to other workers, and stay theirs."""
-    queues = (await _patiently(lambda: describe_version(Calls(client), version))).queues or ()
+    queues = (await describe_version(Calls(client, patient=True), version)).queues or ()
     return frozenset(queue.name for queue in queues if queue.type is QueueType.ACTIVITY)

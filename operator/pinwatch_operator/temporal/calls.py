@@ -9,14 +9,20 @@ from collections import Counter
 from collections.abc import AsyncIterator
 from contextvars import ContextVar
 from datetime import timedelta
+from functools import partial
 from typing import Any
 
+from temporalio.api.common.v1 import WorkflowExecution
+from temporalio.api.history.v1 import HistoryEvent
+from temporalio.api.workflowservice import v1 as api
 from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
+from pinwatch_core.pinning import once_queue_knows_build
 from pinwatch_worker.connection import connection_failure
 
-DEADLINE = timedelta(seconds=5)
+_DEADLINE = timedelta(seconds=5)
+_PATIENT_DEADLINE = timedelta(seconds=60)
 _REFUSALS_FORGIVEN = 12
 
 # Set in tasks that refresh slow-moving facts, which must leave room for finding orphans.
@@ -27,6 +33,11 @@ class Unreadable(Exception):
     def __init__(self, cause: str, status: RPCStatusCode | None = None) -> None:
         super().__init__(cause)
         self.status = status
+
+    @property
+    def missing(self) -> bool:
+        """An unknown namespace has the same status as an unknown object, and is another matter."""
+        return self.status == RPCStatusCode.NOT_FOUND and not str(self).startswith("Namespace ")
 
 
 class Budget:
@@ -60,17 +71,23 @@ def limit_of(method: str) -> str:
 
 
 class Calls:
-    def __init__(self, client: Client, *, budgeted: bool = False) -> None:
-        self.client = client
+    """A scan gives up on a call quickly, since another scan follows; the operator's are also `budgeted`.
+
+    A command that acts is `patient`: it waits longer, and the SDK retries what a busy server turns away.
+    """
+
+    def __init__(self, client: Client, *, budgeted: bool = False, patient: bool = False) -> None:
+        self.client, self._patient = client, patient
         self.made: Counter[str] = Counter()
         # Under a fifth of the stock limits per namespace: 10, 50 and 2,400 calls a second.
         budgets = {"visibility": Budget(1.6, 21), "deployment": Budget(8, 105), "general": Budget(100, 600)}
         self._budgets = budgets if budgeted else {}
         # The SDK starts a thread for each answer that waits for Python, so few calls go at once.
-        self._in_flight = {name: asyncio.Semaphore(6) for name in budgets}
+        self._in_flight = {name: asyncio.Semaphore(64 if patient else 6) for name in budgets}
         self._probing = asyncio.Semaphore(256)  # A probe of a dead build only waits.
 
-    async def __call__(self, method: str, request: Any, *, deadline: timedelta = DEADLINE) -> Any:
+    async def __call__(self, method: str, request: Any, *, deadline: timedelta | None = None) -> Any:
+        deadline = deadline or (_PATIENT_DEADLINE if self._patient else _DEADLINE)
         request.namespace = self.client.namespace
         limit = limit_of(method)
         refusals = 0
@@ -91,8 +108,7 @@ class Calls:
         try:
             return await self(method, request)
         except Unreadable as error:
-            # An unknown namespace has the same status as an unknown object, and is another matter.
-            if error.status == RPCStatusCode.NOT_FOUND and not str(error).startswith("Namespace "):
+            if error.missing:
                 return None
             raise
 
@@ -104,12 +120,29 @@ class Calls:
             if not page.next_page_token:
                 return
 
+    async def describe(self, workflow_id: str, run_id: str = "") -> Any:
+        """None if the run is gone. Without a run id, the newest run."""
+        execution = WorkflowExecution(workflow_id=workflow_id, run_id=run_id)
+        return await self.unless_missing(
+            "describe_workflow_execution", api.DescribeWorkflowExecutionRequest(execution=execution)
+        )
+
+    async def history(self, workflow_id: str, run_id: str) -> list[HistoryEvent]:
+        request = api.GetWorkflowExecutionHistoryRequest(
+            execution=WorkflowExecution(workflow_id=workflow_id, run_id=run_id)
+        )
+        pages = self.pages("get_workflow_execution_history", request)
+        return [event async for page in pages for event in page.history.events]
+
     async def _once(self, method: str, request: Any, deadline: timedelta) -> Any:
         self.made[method] += 1
+        send = partial(
+            getattr(self.client.workflow_service, method), request, retry=self._patient, timeout=deadline
+        )
         try:
             # The outer limit also covers connecting, which the call's own deadline does not.
             async with asyncio.timeout(deadline.total_seconds() + 0.5):
-                return await getattr(self.client.workflow_service, method)(request, timeout=deadline)
+                return await (once_queue_knows_build(send) if self._patient else send())
         except RPCError as error:
             late = error.message == "Timeout expired"
             raise Unreadable(_no_answer(deadline) if late else error.message, error.status) from error

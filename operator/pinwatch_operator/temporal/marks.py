@@ -13,11 +13,10 @@ from dataclasses import dataclass, replace
 
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.api.workflow.v1 import VersioningOverride
-from temporalio.client import Client
-from temporalio.service import RPCError
 
 from pinwatch_core.visibility import parse_version, version_value
-from pinwatch_operator.temporal.runs import Run, events_of, is_missing, pin, pinned_version
+from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.runs import Run, pin, pinned_version
 from pinwatch_worker.errors import PinwatchError
 
 # Under this identity rescue wakes runs, clears its overrides and gives a person's back.
@@ -55,9 +54,9 @@ def override_from(text: str) -> VersioningOverride | None:
     return pin(parse_version(text)) if text else None
 
 
-async def unfinished_move(client: Client, workflow_id: str, run_id: str) -> Move | None:
+async def unfinished_move(call: Calls, workflow_id: str, run_id: str) -> Move | None:
     """The move whose override this open run carries, if rescue set it, here or on an ancestor."""
-    run = await Run.describe(client, workflow_id, run_id)
+    run = await Run.describe(call, workflow_id, run_id)
     return await standing_move(run) if run and run.open else None
 
 
@@ -72,14 +71,14 @@ async def standing_move(run: Run, events: Sequence[HistoryEvent] | None = None) 
             return None
         try:
             if start.continued_execution_run_id:
-                events = await events_of(run.client, workflow_id, start.continued_execution_run_id)
+                events = await run.call.history(workflow_id, start.continued_execution_run_id)
             elif workflow_id := start.parent_workflow_execution.workflow_id:
-                parent = await events_of(run.client, workflow_id, start.parent_workflow_execution.run_id)
+                parent = await run.call.history(workflow_id, start.parent_workflow_execution.run_id)
                 events = _when_child_started(parent, start.parent_initiated_event_id)
             else:
                 return None
-        except RPCError as error:
-            if is_missing(error):  # Past retention, or in another namespace.
+        except Unreadable as error:
+            if error.missing:  # Past retention, or in another namespace.
                 return None
             raise
         if not events:

@@ -1,4 +1,4 @@
-"""The calls that rescue makes on one run. The SDK retries each while the server is rate limiting."""
+"""One run's routing: where its tasks go, and the calls that change that."""
 
 from __future__ import annotations
 
@@ -11,15 +11,12 @@ from google.protobuf.field_mask_pb2 import FieldMask
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.deployment.v1 import WorkerDeploymentVersion as VersionMessage
 from temporalio.api.enums.v1 import PendingWorkflowTaskState, VersioningBehavior, WorkflowExecutionStatus
-from temporalio.api.history.v1 import History, HistoryEvent
+from temporalio.api.history.v1 import HistoryEvent
 from temporalio.api.workflow.v1 import VersioningOverride, WorkflowExecutionOptions
 from temporalio.api.workflowservice import v1 as api
-from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
-from temporalio.service import RPCError, RPCStatusCode
 
-from pinwatch_core.pinning import once_queue_knows_build
-from pinwatch_worker.replay.download import RPC_TIMEOUT, download
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL
 
 
@@ -42,16 +39,11 @@ def pin(version: Version) -> VersioningOverride:
     )
 
 
-def is_missing(error: RPCError) -> bool:
-    """An unknown namespace has the same status as an unknown or closed run, and is another matter."""
-    return error.status == RPCStatusCode.NOT_FOUND and not error.message.startswith("Namespace ")
-
-
 @dataclass(frozen=True)
 class Run:
     """One run, as it was when it was described."""
 
-    client: Client
+    call: Calls
     workflow_id: str
     run_id: str
     status: str  # Such as "running" or "continued as new".
@@ -63,25 +55,16 @@ class Run:
     task_in_flight: bool
 
     @classmethod
-    async def describe(cls, client: Client, workflow_id: str, run_id: str = "") -> Run | None:
+    async def describe(cls, call: Calls, workflow_id: str, run_id: str = "") -> Run | None:
         """Without a run id, the newest run."""
-        request = api.DescribeWorkflowExecutionRequest(
-            namespace=client.namespace, execution=WorkflowExecution(workflow_id=workflow_id, run_id=run_id)
-        )
-        try:
-            found = await client.workflow_service.describe_workflow_execution(
-                request, retry=True, timeout=RPC_TIMEOUT
-            )
-        except RPCError as error:
-            if is_missing(error):
-                return None
-            raise
+        if not (found := await call.describe(workflow_id, run_id)):
+            return None
         info = found.workflow_execution_info
         versioning = info.versioning_info
         status = WorkflowExecutionStatus.Name(info.status).removeprefix("WORKFLOW_EXECUTION_STATUS_")
         started = PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_STARTED
         return cls(
-            client=client,
+            call=call,
             workflow_id=workflow_id,
             run_id=info.execution.run_id,
             status=status.lower().replace("_", " "),
@@ -108,10 +91,10 @@ class Run:
         return pinned_version(self.override) if self.override else None if self.auto_upgrades else self.base
 
     async def again(self) -> Run | None:
-        return await Run.describe(self.client, self.workflow_id, self.run_id)
+        return await Run.describe(self.call, self.workflow_id, self.run_id)
 
     async def events(self) -> Sequence[HistoryEvent]:
-        return await events_of(self.client, self.workflow_id, self.run_id)
+        return await self.call.history(self.workflow_id, self.run_id)
 
     async def set_override(self, override: VersioningOverride | None, identity: str) -> None:
         request = api.UpdateWorkflowExecutionOptionsRequest(
@@ -119,9 +102,7 @@ class Run:
             update_mask=FieldMask(paths=["versioning_override"]),
             identity=identity,
         )
-        await once_queue_knows_build(
-            lambda: self._unless_closed("update_workflow_execution_options", request)
-        )
+        await self._unless_closed("update_workflow_execution_options", request)
 
     async def wake(self, identity: str) -> None:
         """An override does not wake an idle run. Any signal does, even one that has no handler."""
@@ -131,16 +112,7 @@ class Run:
         await self._unless_closed("signal_workflow_execution", request)
 
     async def _unless_closed(self, method: str, request: Any) -> None:
-        request.namespace = self.client.namespace
         request.workflow_execution.CopyFrom(
             WorkflowExecution(workflow_id=self.workflow_id, run_id=self.run_id)
         )
-        try:
-            await getattr(self.client.workflow_service, method)(request, retry=True, timeout=RPC_TIMEOUT)
-        except RPCError as error:
-            if not is_missing(error):
-                raise
-
-
-async def events_of(client: Client, workflow_id: str, run_id: str) -> Sequence[HistoryEvent]:
-    return History.FromString(await download(client, workflow_id, run_id)).events
+        await self.call.unless_missing(method, request)
