@@ -2,18 +2,19 @@
 
 from __future__ import annotations
 
+import datetime
 import hashlib
-from dataclasses import dataclass, field
-from datetime import UTC, date, datetime
+from collections import Counter
+from dataclasses import asdict, dataclass, field
 from pathlib import Path, PurePosixPath
-from typing import Any
+from typing import Any, ClassVar
 
 import yaml
 
 from pinwatch_worker.errors import PinwatchError
 
 INDEX = "index.yaml"
-FORMAT = 1
+FORMAT = 2  # Format 1 lacks some optional fields, so one reader serves both.
 _MAX_INDEX_BYTES = 64 * 2**20
 _HEADER = """\
 # Written by pinwatch, which does not keep comments. To remove a history, leave its entry here and add:
@@ -25,8 +26,8 @@ class NotAnIndex(PinwatchError):
     """Other programs, Helm for one, also write an index.yaml."""
 
 
-def today() -> date:
-    return datetime.now(UTC).date()
+def today() -> datetime.date:
+    return datetime.datetime.now(datetime.UTC).date()
 
 
 def checksum(data: bytes) -> str:
@@ -34,32 +35,71 @@ def checksum(data: bytes) -> str:
     return hashlib.sha256(data.replace(b"\r\n", b"\n")).hexdigest()
 
 
+class _Checked:
+    """A dataclass that pydantic fills from the file. Importing pydantic waits until there is one to read."""
+
+    __slots__ = ()
+    __pydantic_config__: ClassVar[Any] = {"extra": "forbid"}
+
+
 @dataclass(slots=True)
-class Fixture:
+class Retirement(_Checked):
+    date: datetime.date
+    reason: str
+
+    def __post_init__(self) -> None:
+        if not self.reason.strip():
+            raise ValueError("it needs a `date` and a `reason`")
+
+
+@dataclass(slots=True)
+class Fixture(_Checked):
     file: str
     sha256: str
     workflow_id: str = ""
     namespace: str = ""
     build: str = ""
-    captured: date | str = ""
+    captured: datetime.date | None = None
+    redaction: int = 0  # Which rules redacted it. 0: none, or the first ones, which let values through.
+    replaces: list[str] = field(default_factory=list)  # Its checksums before it was redacted again.
     kept: list[str] = field(default_factory=list)
     accepted_drift: list[dict[str, Any]] = field(default_factory=list)
-    retired: dict[str, Any] = field(default_factory=dict)
+    retired: Retirement | None = None
+
+    def __post_init__(self) -> None:
+        if not (self.file and self.sha256):
+            raise ValueError("it needs `file` and `sha256`")
+        path = PurePosixPath(self.file)
+        if path.is_absolute() or ".." in path.parts:
+            raise ValueError(f"{self.file} is outside the corpus")
+        if len(path.parts) > 2:
+            raise ValueError(f"{self.file} is more than one folder below the index")
 
     @property
     def is_retired(self) -> bool:
         # A day of slack, for whoever writes the date east of UTC.
-        return bool(self.retired) and (self.retired["date"] - today()).days <= 1
+        return self.retired is not None and (self.retired.date - today()).days <= 1
 
     @property
     def accepted(self) -> set[str]:
         return {str(drift.get("digest")) for drift in self.accepted_drift}
 
 
+@dataclass(slots=True)
+class _Document(_Checked):
+    format: int
+    keep: list[str] = field(default_factory=list)
+    never_keep: list[str] = field(default_factory=list)
+    histories: list[Fixture] = field(default_factory=list)
+
+
 @dataclass
 class Corpus:
     folder: Path
     fixtures: dict[str, Fixture] = field(default_factory=dict)
+    # Fields whose values every capture into this corpus keeps, and never keeps.
+    keep: list[str] = field(default_factory=list)
+    never_keep: list[str] = field(default_factory=list)
 
     @property
     def index(self) -> Path:
@@ -71,17 +111,16 @@ class Corpus:
         if not (folder / INDEX).exists():
             return cls(folder)
         with (folder / INDEX).open("rb") as file:
-            return cls(folder, parse_index(file.read(_MAX_INDEX_BYTES + 1), str(folder / INDEX)))
+            document = _parse(file.read(_MAX_INDEX_BYTES + 1), str(folder / INDEX))
+        return cls(folder, _by_file(document), document.keep, document.never_keep)
 
     def save(self) -> None:
-        entries = [
-            {name: value for name in Fixture.__slots__ if (value := getattr(fixture, name))}
-            for _, fixture in sorted(self.fixtures.items())
-        ]
-        text = yaml.dump(
-            {"format": FORMAT, "histories": entries}, Dumper=_Dumper, sort_keys=False, width=2**20
+        fixtures = [fixture for _, fixture in sorted(self.fixtures.items())]
+        filled = asdict(
+            _Document(FORMAT, self.keep, self.never_keep, fixtures),
+            dict_factory=lambda items: {name: value for name, value in items if value},
         )
-        write_whole(self.index, _HEADER + text)
+        write_whole(self.index, _HEADER + yaml.dump(filled, Dumper=_Dumper, sort_keys=False, width=2**20))
 
 
 def write_whole(path: Path, text: str) -> None:
@@ -98,6 +137,16 @@ class _Dumper(yaml.CSafeDumper):
 
 
 def parse_index(data: bytes, name: str) -> dict[str, Fixture]:
+    return _by_file(_parse(data, name))
+
+
+def _by_file(document: _Document) -> dict[str, Fixture]:
+    return {fixture.file: fixture for fixture in document.histories}
+
+
+def _parse(data: bytes, name: str) -> _Document:
+    from pydantic import TypeAdapter, ValidationError
+
     if len(data) > _MAX_INDEX_BYTES:
         raise PinwatchError(f"{name} is larger than the limit of {_MAX_INDEX_BYTES // 2**20} MB")
     try:
@@ -111,24 +160,35 @@ def parse_index(data: bytes, name: str) -> dict[str, Fixture]:
         raise PinwatchError(
             f"{name} has format {version}, but this pinwatch reads {FORMAT}; upgrade pinwatch"
         )
-    entries = document.get("histories") or []
-    if document.keys() - {"format", "histories"} or not isinstance(entries, list):
-        raise PinwatchError(f"{name} must have only `format` and a list, `histories`")
-    fixtures: dict[str, Fixture] = {}
-    for number, entry in enumerate(entries, 1):
-        try:
-            fixture = _fixture(entry)
-            if fixtures.setdefault(fixture.file, fixture) is not fixture:
-                raise ValueError(f"{fixture.file} is listed twice")
-        except ValueError as error:
-            raise PinwatchError(f"{name}, history {number}: {error}") from error
-    return fixtures
+    try:
+        parsed = TypeAdapter(_Document).validate_python({key: item for key, item in document.items() if item})
+    except ValidationError as error:
+        raise PinwatchError(f"{name}{_complaint(error.errors()[0])}") from error
+    if twice := [
+        file for file, count in Counter(each.file for each in parsed.histories).items() if count > 1
+    ]:
+        raise PinwatchError(f"{name}: {twice[0]} is listed twice")
+    return parsed
+
+
+def _complaint(error: Any) -> str:
+    place, text = error["loc"], error["msg"].removeprefix("Value error, ")
+    entry = f", history {place[1] + 1}" if place[0] == "histories" and len(place) > 1 else ""
+    if error["type"].startswith("date"):
+        text = "write it as YYYY-MM-DD"
+    elif error["type"] == "unexpected_keyword_argument":
+        text = "an index has no such field"
+    elif "retired" in place:
+        text = "it needs a `date` and a `reason`"
+    path = ".".join(map(str, place[2:] if entry else place))
+    return f"{entry}: {path and f'`{path}`: '}{text}"
 
 
 def _read_yaml(data: bytes) -> Any:
     """Every scalar as text, so that an all-digit checksum stays one.
 
-    Built from the parser's events: a full load takes a hundred times the file's size, and expands aliases.
+    Built from the parser's events, because `yaml.load` takes three times the time and memory on a large
+    index, expands aliases, and lets a repeated key hide the one before it.
     """
     stack: list[list[Any]] = [[]]
     for event in yaml.parse(data, Loader=yaml.CSafeLoader):
@@ -150,37 +210,3 @@ def _read_yaml(data: bytes) -> Any:
     if len(stack[0]) > 1:
         raise ValueError("it holds more than one YAML document")
     return stack[0][0] if stack[0] else None
-
-
-def _fixture(entry: Any) -> Fixture:
-    if not (isinstance(entry, dict) and entry.get("file") and entry.get("sha256")):
-        raise ValueError("it needs `file` and `sha256`")
-    blank = Fixture("", "")
-    for name, value in entry.items():
-        if name not in Fixture.__slots__:
-            raise ValueError(f"`{name}` is not one of {', '.join(Fixture.__slots__)}")
-        if not isinstance(value, type(getattr(blank, name))) and name != "retired":
-            raise ValueError(f"`{name}` must be a {type(getattr(blank, name)).__name__}")
-    fixture = Fixture(**entry)
-    path = PurePosixPath(fixture.file)
-    if path.is_absolute() or ".." in path.parts:
-        raise ValueError(f"{fixture.file} is outside the corpus")
-    if len(path.parts) > 2:
-        raise ValueError(f"{fixture.file} is more than one folder below the index")
-    if not all(isinstance(drift, dict) for drift in fixture.accepted_drift):
-        raise ValueError("each `accepted_drift` needs `what` and `digest`")
-    if fixture.captured:
-        fixture.captured = _date(fixture.captured, "captured")
-    if "retired" in entry:
-        retired = fixture.retired if isinstance(fixture.retired, dict) else {}
-        if not (retired.get("date") and isinstance(retired.get("reason"), str) and retired["reason"].strip()):
-            raise ValueError(f"the retirement of {fixture.file} needs a `date` and a `reason`")
-        retired["date"] = _date(retired["date"], "date")
-    return fixture
-
-
-def _date(value: Any, name: str) -> date:
-    try:
-        return date.fromisoformat(str(value))
-    except ValueError:
-        raise ValueError(f"`{name}` is {value}; write it as YYYY-MM-DD") from None
