@@ -3,10 +3,16 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from temporalio.envconfig import ClientConfigProfile
 
 from pinwatch_worker.connection import load_profile
+
+
+class Endpoint(NamedTuple):
+    address: str
+    namespace: str
 
 
 @dataclass(frozen=True)

@@ -105,7 +105,7 @@ def _waiver(snapshot: Snapshot, finding: Finding) -> str | None:
     places: list[Mapping[str, str]] = [
         old.annotations
         for old in cluster.old_objects
-        if (f"{old.namespace}/{old.name}", old.kind) == (name, finding.subject)
+        if (str(old.place), old.kind) == (name, finding.subject)
     ]
     if managed := cluster.managed.get(name):
         places.append(managed.resource.metadata.annotations)

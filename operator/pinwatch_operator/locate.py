@@ -7,6 +7,7 @@ from temporalio.envconfig import ClientConfigProfile
 from pinwatch_core.kube import Kube, open_cluster
 from pinwatch_operator.access import Access
 from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
@@ -14,8 +15,8 @@ from pinwatch_worker.errors import PinwatchError
 
 def reader_for(kube: Kube, deployment: str) -> ClusterReader:
     """Reads only the Kubernetes namespace that the deployment's name begins with."""
-    kube_namespace, slash, _ = deployment.partition("/")
-    if not slash:
+    kube_namespace, name = KubeName.parse(deployment)
+    if not name:
         raise PinwatchError(f"--deployment is {deployment!r}; the controller names them NAMESPACE/NAME")
     return ClusterReader(kube, ClusterScope((kube_namespace,)), Thresholds(), continuous=False)
 

@@ -30,7 +30,7 @@ from pinwatch_worker.errors import PinwatchError
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class OperatorConfig:
     access: Access
     scope: ClusterScope
     limits: Thresholds
@@ -42,7 +42,7 @@ class Settings:
     status_port: int
 
 
-async def run(settings: Settings) -> None:
+async def run(settings: OperatorConfig) -> None:
     """Until SIGTERM. If the scan loop dies, so does the operator."""
     for chatty in ("aiohttp.access", "kopf"):
         logging.getLogger(chatty).setLevel(logging.WARNING)
@@ -75,7 +75,7 @@ async def _require_crd(kube: Kube, scope: ClusterScope) -> None:
 
 
 def _handlers(
-    watcher: Watcher, loop: asyncio.Task[None], kube: Kube, settings: Settings
+    watcher: Watcher, loop: asyncio.Task[None], kube: Kube, settings: OperatorConfig
 ) -> kopf.OperatorRegistry:
     registry, logins = kopf.OperatorRegistry(), itertools.count()
 
@@ -106,7 +106,7 @@ def _handlers(
     return registry
 
 
-async def _run_kopf(registry: kopf.OperatorRegistry, settings: Settings, stop: asyncio.Event) -> None:
+async def _run_kopf(registry: kopf.OperatorRegistry, settings: OperatorConfig, stop: asyncio.Event) -> None:
     options = kopf.OperatorSettings()
     # Each of these would need rights beyond list and watch.
     options.scanning.disabled = True

@@ -15,7 +15,8 @@ from typing import Any
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core.lenient import mapping
-from pinwatch_operator.snapshot.temporal import Endpoint
+from pinwatch_operator.access import Endpoint
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_worker.errors import PinwatchError
 
 FORMAT_VERSION = 1
@@ -63,7 +64,7 @@ class Record:
 
     @property
     def kube_namespace(self) -> str:
-        return self.deployment.partition("/")[0]
+        return KubeName.parse(self.deployment).namespace
 
     @property
     def subject(self) -> tuple[str, str, str | None]:
@@ -113,8 +114,7 @@ class Record:
             connection=data.get("connection"),
         )
         # The name is a checksum. The namespace matters more: a record must not speak for another team's.
-        metadata = revision["metadata"]
-        if (metadata["name"], metadata["namespace"]) != (record.name, record.kube_namespace):
+        if KubeName.of(revision) != (record.kube_namespace, record.name):
             raise PinwatchError("its content does not match its name and namespace")
         return record
 

@@ -13,7 +13,7 @@ from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.envconfig import ClientConfigProfile
 
-from pinwatch_operator.access import Access
+from pinwatch_operator.access import Access, Endpoint
 from pinwatch_operator.collect import deployments
 from pinwatch_operator.collect.builds import BuildReader
 from pinwatch_operator.collect.memory import Memory
@@ -23,7 +23,7 @@ from pinwatch_operator.collect.reading import now
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
-from pinwatch_operator.snapshot.temporal import Build, Endpoint, NamespaceState
+from pinwatch_operator.snapshot.temporal import Build, NamespaceState
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to

@@ -13,8 +13,8 @@ from pinwatch_core.kube import Kube
 from pinwatch_operator.assessment import Assessment, assess, identity
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.sinks.events import EventSink
+from pinwatch_operator.sinks.published import Published
 from pinwatch_operator.sinks.recorder import Recorder
-from pinwatch_operator.sinks.state import State
 from pinwatch_operator.temporal.calls import limit_of
 from pinwatch_worker.printable import printable
 
@@ -30,7 +30,7 @@ class Watcher:
         self._turned = time.monotonic()
         self._scanned = asyncio.Event()
         self.wake = asyncio.Event()
-        self.state = State()
+        self.state = Published()
 
     @property
     def overdue_seconds(self) -> float:

@@ -6,16 +6,16 @@ from datetime import UTC, datetime, timedelta
 from temporalio.common import WorkerDeploymentVersion
 
 from pinwatch_core.manifests import WorkerDeployment
+from pinwatch_operator.access import Endpoint
 from pinwatch_operator.records import Manifest
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Child, ClusterState, Managed, Pod, PodState, Workload
 from pinwatch_operator.snapshot.temporal import (
     Build,
-    Endpoint,
+    ListedRun,
     NamespaceState,
     Poller,
     QueueType,
-    Run,
     Runs,
     Status,
     TaskQueue,
@@ -43,7 +43,7 @@ def poller(build_id, age=1, queue=WORKFLOWS, versioned=True, name=NAME, identity
 
 
 def run(workflow_id="parcel-1", age=HOUR, build_id="v1", **fields):
-    return Run(
+    return ListedRun(
         workflow_id, "run", "Parcel", "parcels", ago(age), version(build_id) if build_id else None, **fields
     )
 

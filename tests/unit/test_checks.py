@@ -11,9 +11,10 @@ from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.collect.builds import as_described
 from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.ids import CheckId
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import OldObject, PodState
-from pinwatch_operator.snapshot.temporal import Probe, Runs, ScheduleState, Stagnation, Status
+from pinwatch_operator.snapshot.temporal import Probe, Runs, ScheduleFacts, Stagnation, Status
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS, TEMPLATE
 from tests.support.snapshots import (
@@ -63,7 +64,7 @@ def settled(*builds, cluster=None, **fields):
 
 
 def skip_schedule(*builds, running=None, missed=(), **fields):
-    state = ScheduleState(
+    state = ScheduleFacts(
         id="sweep",
         task_queue="parcels",
         skips_overlap=True,
@@ -181,7 +182,9 @@ FIRES = {
         "old-versions": settled(deprecatedVersions=OLD_VERSIONS[:60]),
     },
     CheckId.DEPRECATED_KIND: {
-        None: settled(cluster={"old_objects": (OldObject("TemporalConnection", "shop", "old", {}),)})
+        None: settled(
+            cluster={"old_objects": (OldObject("TemporalConnection", KubeName("shop", "old"), {}),)}
+        )
     },
     CheckId.RESCUE_INCOMPLETE: {
         None: snapshot(current(), half_moved={version("v1"): Runs.of([run(build_id="v2")])})

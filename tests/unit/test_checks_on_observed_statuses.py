@@ -6,11 +6,11 @@ from datetime import timedelta
 import pytest
 
 from pinwatch_core.manifests import WorkerDeployment
+from pinwatch_operator.access import Endpoint
 from pinwatch_operator.assessment import assess
 from pinwatch_operator.manager_identity import split_identity
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
-from pinwatch_operator.snapshot.temporal import Endpoint
 from pinwatch_operator.thresholds import Thresholds
 from tests.support import ROOT
 

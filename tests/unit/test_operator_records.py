@@ -4,7 +4,7 @@ import pytest
 
 from pinwatch_operator.assessment import assess
 from pinwatch_operator.records import Record
-from pinwatch_operator.restore.plan import Action, plan_restore
+from pinwatch_operator.restore.plan import RestoreAction, plan_restore
 from pinwatch_operator.sinks.recorder import is_needed
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.temporal import Status
@@ -68,34 +68,48 @@ def test_a_record_is_kept_while_a_run_could_need_it(record, builds, gaps, needed
             [child(0)],
             Status.DRAINING,
             resource(),
-            Action.SCALE,
+            RestoreAction.SCALE,
             id="the controller leaves a draining version alone",
         ),
-        pytest.param([child(2)], Status.DRAINING, resource(), Action.WAIT, id="already up"),
+        pytest.param([child(2)], Status.DRAINING, resource(), RestoreAction.WAIT, id="already up"),
         pytest.param(
             [child(0)],
             Status.DRAINED,
             resource(),
-            Action.CREATE,
+            RestoreAction.CREATE,
             id="the controller would scale it down again",
         ),
-        pytest.param([child(1)], Status.INACTIVE, resource(), Action.CREATE, id="up, but not for long"),
         pytest.param(
-            [child(0)], Status.NOT_REGISTERED, resource(), Action.CREATE, id="the controller would delete it"
+            [child(1)], Status.INACTIVE, resource(), RestoreAction.CREATE, id="up, but not for long"
         ),
-        pytest.param([child(0)], Status.UNKNOWN, resource(), Action.CREATE, id="Temporal is out of reach"),
         pytest.param(
-            [child(0)], Status.CURRENT, resource(spec={"replicas": 0}), Action.CREATE, id="held at zero"
+            [child(0)],
+            Status.NOT_REGISTERED,
+            resource(),
+            RestoreAction.CREATE,
+            id="the controller would delete it",
+        ),
+        pytest.param(
+            [child(0)], Status.UNKNOWN, resource(), RestoreAction.CREATE, id="Temporal is out of reach"
+        ),
+        pytest.param(
+            [child(0)],
+            Status.CURRENT,
+            resource(spec={"replicas": 0}),
+            RestoreAction.CREATE,
+            id="held at zero",
         ),
         pytest.param(
             [child(0)],
             Status.DRAINING,
             resource(metadata={"deletionTimestamp": ago(1)}),
-            Action.CREATE,
+            RestoreAction.CREATE,
             id="its owner is going",
         ),
-        pytest.param([], Status.DRAINING, None, Action.CREATE, id="only the record is left"),
-        pytest.param([child(0, restored=True)], Status.DRAINED, None, Action.SCALE, id="restored before"),
+        pytest.param([], Status.DRAINING, None, RestoreAction.CREATE, id="only the record is left"),
+        pytest.param(
+            [child(0, restored=True)], Status.DRAINED, None, RestoreAction.SCALE, id="restored before"
+        ),
     ],
 )
 def test_restore_picks_a_deployment_that_will_stay_up(children, status, managed, action):

@@ -6,8 +6,8 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_core.text import shell
-from pinwatch_operator.access import Access
-from pinwatch_operator.snapshot.temporal import Endpoint
+from pinwatch_operator.access import Access, Endpoint
+from pinwatch_operator.kube_name import KubeName
 
 
 def with_access(command: str, access: Access, *, kube: bool) -> str:
@@ -61,14 +61,14 @@ def describe_deployment(endpoint: Endpoint, deployment: str) -> str:
 
 def kubectl(deployment: str, *words: str) -> str:
     """In the Kubernetes namespace of a deployment named NAMESPACE/NAME."""
-    return shell("kubectl", "-n", deployment.partition("/")[0], *words)
+    return shell("kubectl", "-n", KubeName.parse(deployment).namespace, *words)
 
 
 def describe_resource(deployment: str) -> str:
-    return kubectl(deployment, "describe", "workerdeployment", deployment.partition("/")[2])
+    return kubectl(deployment, "describe", "workerdeployment", KubeName.parse(deployment).name)
 
 
 def describe_pods(version: Version) -> str:
-    name = version.deployment_name.partition("/")[2]
+    name = KubeName.parse(version.deployment_name).name
     selector = f"temporal.io/deployment-name={name},temporal.io/build-id={version.build_id}"
     return kubectl(version.deployment_name, "describe", "pods", "-l", selector)

@@ -12,7 +12,7 @@ from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem, counted
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.temporal import NamespaceState, Run, Runs
+from pinwatch_operator.snapshot.temporal import ListedRun, NamespaceState, Runs
 
 
 def tasks_failing(snapshot: Snapshot) -> Iterator[Problem]:
@@ -40,7 +40,7 @@ def tasks_failing(snapshot: Snapshot) -> Iterator[Problem]:
 
 def _failing_by_build(namespace: NamespaceState) -> dict[Version, Runs]:
     """A run whose first task keeps failing has no version yet: it is on whichever build is current."""
-    unplaced: dict[Version, list[Run]] = defaultdict(list)
+    unplaced: dict[Version, list[ListedRun]] = defaultdict(list)
     for run in namespace.failing_first_task:
         if current := namespace.current_on(run.task_queue):
             unplaced[current.version].append(run)

@@ -98,10 +98,10 @@ def _leftover(snapshot: Snapshot, build: Build, child: Child) -> tuple[str, str]
 
 def deprecated_kinds(snapshot: Snapshot) -> Iterator[Problem]:
     for old in snapshot.cluster.old_objects if snapshot.cluster and not snapshot.cluster.stale else ():
-        name = f"{old.namespace}/{old.name}"
+        name = str(old.place)
         yield Problem(
             message=f"{old.kind} {name} is of a kind that the controller no longer rolls out.",
             about=name,
             subject=old.kind,
-            commands=(commands.kubectl(name, "get", old.kind.lower(), old.name, "-o", "yaml"),),
+            commands=(commands.kubectl(name, "get", old.kind.lower(), old.place.name, "-o", "yaml"),),
         )

@@ -9,17 +9,17 @@ from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.temporal import NamespaceState, Runs, ScheduleState
+from pinwatch_operator.snapshot.temporal import NamespaceState, Runs, ScheduleFacts
 
 # Skipping a tick now and then is what the Skip policy is for.
 _TICKS_BEHIND_A_LIVE_RUN = 3
 
 
-def _schedules(snapshot: Snapshot) -> Iterator[tuple[NamespaceState, ScheduleState]]:
+def _schedules(snapshot: Snapshot) -> Iterator[tuple[NamespaceState, ScheduleFacts]]:
     return ((namespace, schedule) for namespace in snapshot.namespaces for schedule in namespace.schedules)
 
 
-def _describe(namespace: NamespaceState, schedule: ScheduleState) -> str:
+def _describe(namespace: NamespaceState, schedule: ScheduleFacts) -> str:
     return commands.temporal(namespace.endpoint, "schedule", "describe", "--schedule-id", schedule.id)
 
 
@@ -76,7 +76,7 @@ def without_timeout(snapshot: Snapshot) -> Iterator[Problem]:
             yield _about(namespace, schedule, message)
 
 
-def _about(namespace: NamespaceState, schedule: ScheduleState, message: str, *fixes: str) -> Problem:
+def _about(namespace: NamespaceState, schedule: ScheduleFacts, message: str, *fixes: str) -> Problem:
     current = namespace.current_on(schedule.task_queue)
     return Problem(
         message=message,

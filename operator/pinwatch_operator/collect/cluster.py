@@ -17,16 +17,17 @@ from temporalio.envconfig import ClientConfigProfile
 from pinwatch_core.kube import Kube, KubeError, Object
 from pinwatch_core.manifests import RENAMED_KINDS, ConnectionSpec, WorkerDeployment
 from pinwatch_core.pod_template import ConfigReference, config_references
+from pinwatch_operator.access import Endpoint
 from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.credentials import profile_for
 from pinwatch_operator.collect.reading import now
 from pinwatch_operator.collect.workloads import VERSIONED, child_of, pod_of, version_of, workloads
 from pinwatch_operator.ids import CheckId
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.manager_identity import controller_namespace
 from pinwatch_operator.records import RECORD_LABEL, Record
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed, OldObject, Workload
-from pinwatch_operator.snapshot.temporal import Endpoint
 from pinwatch_operator.temporal.calls import Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
@@ -124,13 +125,11 @@ class ClusterReader:
         ]
 
     async def _old_objects(self) -> tuple[OldObject, ...]:
+        listed = {k: await self._list_if_installed(k, [CheckId.DEPRECATED_KIND]) for k in RENAMED_KINDS}
         return tuple(
-            OldObject(kind, meta["namespace"], meta["name"], meta.get("annotations") or {})
-            for kind, meta in [
-                (kind, item["metadata"])
-                for kind in RENAMED_KINDS
-                for item in await self._list_if_installed(kind, [CheckId.DEPRECATED_KIND])
-            ]
+            OldObject(kind, KubeName.of(item), item["metadata"].get("annotations") or {})
+            for kind, items in listed.items()
+            for item in items
         )
 
     async def _records(self) -> tuple[Record, ...]:
@@ -138,23 +137,19 @@ class ClusterReader:
         dated = []
         revisions = self._kube.each("ControllerRevision", self._scope.namespaces, selector=RECORD_LABEL)
         async for revision in revisions:
-            metadata = revision["metadata"]
             try:
-                dated.append((metadata["creationTimestamp"], Record.from_revision(revision)))
+                dated.append((revision["metadata"]["creationTimestamp"], Record.from_revision(revision)))
             except PinwatchError as error:
-                name = f"{metadata['namespace']}/{metadata['name']}"
-                self._gaps.append(Gap(subject=f"record {name}", cause=str(error), checks=()))
+                self._gaps.append(Gap(subject=f"record {KubeName.of(revision)}", cause=str(error), checks=()))
         return tuple(record for _, record in sorted(dated, key=lambda each: each[0]))
 
     async def _managed(
         self, resources: list[Object], connections: list[Object]
     ) -> tuple[dict[str, Managed], set[str]]:
-        specs = {
-            (c["metadata"]["namespace"], c["metadata"]["name"]): c.get("spec") or {} for c in connections
-        }
+        specs = {KubeName.of(each): each.get("spec") or {} for each in connections}
         managed, passed_over = {}, set()
         for item in resources:
-            name = f"{item['metadata']['namespace']}/{item['metadata']['name']}"
+            name = str(KubeName.of(item))
             try:
                 resource = WorkerDeployment.parse(item)
             except PinwatchError as error:
@@ -178,17 +173,14 @@ class ClusterReader:
                 self._gaps.append(Gap(subject=f"the Connection of {name}", cause=str(error), deployment=name))
         return managed, passed_over
 
-    async def _connection(self, resource: WorkerDeployment, specs: dict[tuple[str, str], Object]) -> Object:
+    async def _connection(self, resource: WorkerDeployment, specs: dict[KubeName, Object]) -> Object:
         reference = resource.spec.worker_options.connection_ref
         if reference.kind == "ClusterConnection":
             found = await self._kube.get(reference.kind, "", reference.name)
             spec = found and found.get("spec")
         else:
-            spec = (
-                specs.get((resource.metadata.namespace, reference.name))
-                if reference.kind == "Connection"
-                else None
-            )
+            name = KubeName(resource.metadata.namespace, reference.name)
+            spec = specs.get(name) if reference.kind == "Connection" else None
         if spec is None:
             raise PinwatchError(f"there is no {reference.kind} named {reference.name}")
         return spec
@@ -209,7 +201,7 @@ class ClusterReader:
         return running
 
     async def _is_gone(self, version: Version, reference: ConfigReference) -> bool:
-        key = (reference.kind, version.deployment_name.partition("/")[0], reference.name)
+        key = (reference.kind, KubeName.parse(version.deployment_name).namespace, reference.name)
 
         async def look() -> bool:
             try:

@@ -13,7 +13,7 @@ from pinwatch_core.visibility import USED_VERSIONS, VERSION, literal
 from pinwatch_operator.collect import runs
 from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.snapshot.temporal import Run, Runs
+from pinwatch_operator.snapshot.temporal import ListedRun, Runs
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.temporal.marks import unfinished_move
 from pinwatch_worker.errors import PinwatchError
@@ -44,7 +44,7 @@ class MoveReader:
         new = [run for run in suspects if (run.run_id, run.version) not in self._finished]
         groups = defaultdict(list)
 
-        async def look(run: Run) -> None:
+        async def look(run: ListedRun) -> None:
             if source := await _moved_from(call, run):
                 groups[source].append(run)
             else:
@@ -55,12 +55,12 @@ class MoveReader:
         return found, not complete or len(new) > _DESCRIBED_PER_SCAN
 
 
-async def _suspects(call: Calls, versions: Collection[Version]) -> tuple[list[Run], bool]:
+async def _suspects(call: Calls, versions: Collection[Version]) -> tuple[list[ListedRun], bool]:
     """Pinned runs that have used a build other than the one they show, or have not yet used that one."""
     values = [
         literal(visibility.version_value(version)) for version in versions if visibility.searchable(version)
     ]
-    found: dict[str, Run] = {}
+    found: dict[str, ListedRun] = {}
     complete = True
     for start in range(0, len(values), _VERSIONS_PER_QUERY):
         moved = " OR ".join(
@@ -76,7 +76,7 @@ async def _suspects(call: Calls, versions: Collection[Version]) -> tuple[list[Ru
     return list(found.values()), complete
 
 
-async def _moved_from(call: Calls, run: Run) -> Version | None:
+async def _moved_from(call: Calls, run: ListedRun) -> Version | None:
     try:
         move = await unfinished_move(call, run.workflow_id, run.run_id)
     except (Unreadable, PinwatchError) as error:

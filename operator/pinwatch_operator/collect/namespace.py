@@ -9,6 +9,7 @@ from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.service import RPCStatusCode
 
+from pinwatch_operator.access import Endpoint
 from pinwatch_operator.collect import deployments, progress
 from pinwatch_operator.collect.builds import BuildReader
 from pinwatch_operator.collect.cache import Cache
@@ -20,7 +21,7 @@ from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.collect.schedules import read_schedules
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState
-from pinwatch_operator.snapshot.temporal import Endpoint, NamespaceState, Status
+from pinwatch_operator.snapshot.temporal import NamespaceState, Status
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 

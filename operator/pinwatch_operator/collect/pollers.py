@@ -18,7 +18,15 @@ from temporalio.service import RPCStatusCode
 
 from pinwatch_operator.collect.deployments import QUEUE_TYPES, moment
 from pinwatch_operator.collect.reading import now
-from pinwatch_operator.snapshot.temporal import Heartbeat, Poller, Probe, QueueType, Run, Runs, TaskQueue
+from pinwatch_operator.snapshot.temporal import (
+    Heartbeat,
+    ListedRun,
+    Poller,
+    Probe,
+    QueueType,
+    Runs,
+    TaskQueue,
+)
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 
 _TYPE_NUMBERS = {kind: number for number, kind in QUEUE_TYPES.items()}
@@ -87,7 +95,7 @@ async def probe(call: Calls, runs: Runs, deadline: timedelta) -> Probe:
     return answer
 
 
-async def _working(call: Calls, run: Run) -> bool:
+async def _working(call: Calls, run: ListedRun) -> bool:
     with contextlib.suppress(Unreadable):
         described = await call.describe(run.workflow_id, run.run_id)
         started = described and moment(described.pending_workflow_task, "started_time")
@@ -95,7 +103,7 @@ async def _working(call: Calls, run: Run) -> bool:
     return False
 
 
-async def _first_answer(call: Calls, runs: Sequence[Run], deadline: timedelta) -> Probe:
+async def _first_answer(call: Calls, runs: Sequence[ListedRun], deadline: timedelta) -> Probe:
     attempts = [
         asyncio.create_task(_query(call, run, deadline, after=index * _HEAD_START_SECONDS))
         for index, run in enumerate(runs[:_RUNS_PROBED])
@@ -110,7 +118,7 @@ async def _first_answer(call: Calls, runs: Sequence[Run], deadline: timedelta) -
             pending.cancel()
 
 
-async def _query(call: Calls, run: Run, deadline: timedelta, *, after: float) -> Probe:
+async def _query(call: Calls, run: ListedRun, deadline: timedelta, *, after: float) -> Probe:
     await asyncio.sleep(after)
     request = api.QueryWorkflowRequest(
         execution=WorkflowExecution(workflow_id=run.workflow_id, run_id=run.run_id),

@@ -18,7 +18,7 @@ from pinwatch_core.visibility import literal
 from pinwatch_operator.collect import runs
 from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.snapshot.temporal import Build, Run, Runs, Stagnation, Status
+from pinwatch_operator.snapshot.temporal import Build, ListedRun, Runs, Stagnation, Status
 from pinwatch_operator.temporal.calls import Calls
 
 # The gate has its own check, and a proof is meant to fail on a worker that does not know it.
@@ -32,7 +32,7 @@ _ENOUGH = 3
 
 class Failing(NamedTuple):
     by_version: dict[Version, Runs]
-    first_task: tuple[Run, ...]  # These have no version yet.
+    first_task: tuple[ListedRun, ...]  # These have no version yet.
 
 
 async def read_failing(reading: Reading) -> Failing:

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
+from pinwatch_operator.access import Endpoint
 from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.pace import Pace
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
-from pinwatch_operator.snapshot.temporal import Endpoint
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 

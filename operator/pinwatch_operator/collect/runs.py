@@ -14,7 +14,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_operator.collect.deployments import moment
-from pinwatch_operator.snapshot.temporal import Run, Runs
+from pinwatch_operator.snapshot.temporal import ListedRun, Runs
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 
 PROBLEMS = "TemporalReportedProblems"
@@ -23,7 +23,7 @@ _FEW = 200
 _SEARCH_STEPS = 12
 
 
-def run_of(info: Any) -> Run:
+def run_of(info: Any) -> ListedRun:
     """From a list row or a description."""
     fields = info.search_attributes.indexed_fields
 
@@ -31,7 +31,7 @@ def run_of(info: Any) -> Run:
         return json.loads(fields[name].data or b"null") if name in fields else None
 
     version = attribute(visibility.VERSION)
-    return Run(
+    return ListedRun(
         info.execution.workflow_id,
         info.execution.run_id,
         info.type.name,
@@ -50,9 +50,9 @@ async def count(call: Calls, query: str) -> int:
     return total
 
 
-async def newest(call: Calls, query: str, limit: int) -> tuple[list[Run], bool]:
+async def newest(call: Calls, query: str, limit: int) -> tuple[list[ListedRun], bool]:
     """Up to `limit` runs, newest first, and whether that is all of them."""
-    runs: list[Run] = []
+    runs: list[ListedRun] = []
     request = api.ListWorkflowExecutionsRequest(query=query)
     while len(runs) < limit:
         request.page_size = min(limit - len(runs), _LARGEST_PAGE)
@@ -64,7 +64,7 @@ async def newest(call: Calls, query: str, limit: int) -> tuple[list[Run], bool]:
     return runs, False
 
 
-def by_version(runs: Iterable[Run]) -> dict[Version, list[Run]]:
+def by_version(runs: Iterable[ListedRun]) -> dict[Version, list[ListedRun]]:
     groups = defaultdict(list)
     for run in runs:
         if run.version:

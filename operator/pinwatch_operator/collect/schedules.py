@@ -14,7 +14,7 @@ from pinwatch_operator.collect.deployments import moment
 from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.collect.runs import run_of
 from pinwatch_operator.ids import SCHEDULE_CHECKS
-from pinwatch_operator.snapshot.temporal import Run, ScheduleState
+from pinwatch_operator.snapshot.temporal import ListedRun, ScheduleFacts
 from pinwatch_operator.temporal.calls import Calls
 
 _SKIPPING = (
@@ -25,7 +25,7 @@ _SKIPPING = (
 _TICKS_LOOKED_AT = 50
 
 
-async def read_schedules(reading: Reading) -> tuple[ScheduleState, ...]:
+async def read_schedules(reading: Reading) -> tuple[ScheduleFacts, ...]:
     entries = await reading.attempt(reading.cached(_list, max_age=15), "schedules", checks=SCHEDULE_CHECKS)
     states = await asyncio.gather(
         *(_read(reading, entry) for entry in entries or () if not entry.info.paused)
@@ -38,18 +38,18 @@ async def _list(call: Calls) -> list[Any]:
     return [entry async for page in pages for entry in page.schedules]
 
 
-async def _read(reading: Reading, entry: Any) -> ScheduleState | None:
+async def _read(reading: Reading, entry: Any) -> ScheduleFacts | None:
     upcoming, recent = _times(entry.info.future_action_times), entry.info.recent_actions
     quiet = not recent or now() - recent[-1].actual_time.ToDatetime(UTC) > _shortest_gap(upcoming)
     read = reading.cached(_describe, entry.schedule_id, quiet, max_age=15 if quiet else 600)
     state = await reading.attempt(read, f"schedule {entry.schedule_id}", checks=SCHEDULE_CHECKS)
     if state is None and upcoming and now() - upcoming[0] > reading.limits.schedule_overdue_after:
         # The server's scheduler neither answers nor moves its list entry on.
-        return ScheduleState(id=entry.schedule_id, missed=(upcoming[0],))
+        return ScheduleFacts(id=entry.schedule_id, missed=(upcoming[0],))
     return state
 
 
-async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleState | None:
+async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleFacts | None:
     described = await call.unless_missing(
         "describe_schedule", api.DescribeScheduleRequest(schedule_id=schedule_id)
     )
@@ -63,7 +63,7 @@ async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleState
     # Unpausing leaves a note but no time, and ticks that passed during a pause were not missed.
     if not running and schedule.state.notes and info.missed_catchup_window < len(missed):
         missed = ()
-    return ScheduleState(
+    return ScheduleFacts(
         id=schedule_id,
         task_queue=action.task_queue.name,
         skips_overlap=schedule.policies.overlap_policy in _SKIPPING,
@@ -73,7 +73,9 @@ async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleState
     )
 
 
-async def _missed(call: Calls, schedule_id: str, described: Any) -> tuple[Run | None, tuple[datetime, ...]]:
+async def _missed(
+    call: Calls, schedule_id: str, described: Any
+) -> tuple[ListedRun | None, tuple[datetime, ...]]:
     """The run that is still open, if any, and the ticks since at which nothing started."""
     info = described.info
     marks = [moment(info, "create_time")]

@@ -11,6 +11,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core.lenient import mapping, mappings
 from pinwatch_core.manifests import BUILD_LABEL, NAME_LABEL
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.records import RESTORED_LABEL, recordable
 from pinwatch_operator.snapshot.cluster import Child, Pod, PodState, Workload
 
@@ -43,7 +44,7 @@ def workloads(
     from_zero = {_scaled(autoscaler) for autoscaler in autoscalers if _floor(autoscaler) == 0}
 
     def with_autoscaler(version: Version, child: Child) -> Child:
-        place = (version.deployment_name.partition("/")[0], child.name)
+        place = (KubeName.parse(version.deployment_name).namespace, child.name)
         return replace(child, scales_from_zero=child.replicas == 0 and place in from_zero)
 
     return {

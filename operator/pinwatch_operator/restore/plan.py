@@ -12,21 +12,22 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core.lenient import mapping
 from pinwatch_core.pod_template import containers
 from pinwatch_core.text import shell
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.records import RESTORED_LABEL, Manifest
 from pinwatch_operator.snapshot.cluster import ClusterState, Workload
 from pinwatch_operator.snapshot.temporal import Status
 from pinwatch_worker.errors import PinwatchError
 
 
-class Action(StrEnum):
+class RestoreAction(StrEnum):
     SCALE = "scale"
     CREATE = "create"
     WAIT = "wait"  # Its Deployment already asks for pods.
 
 
 @dataclass(frozen=True, kw_only=True)
-class Plan:
-    action: Action
+class RestorePlan:
+    action: RestoreAction
     name: str
     replicas: int
     manifest: Mapping[str, Any]
@@ -72,7 +73,9 @@ def recorded_manifest(cluster: ClusterState, version: Version) -> Manifest:
     return known[-1]
 
 
-def plan_restore(cluster: ClusterState, version: Version, status: Status, replicas: int | None) -> Plan:
+def plan_restore(
+    cluster: ClusterState, version: Version, status: Status, replicas: int | None
+) -> RestorePlan:
     workload = cluster.workloads.get(version, Workload())
     managed = cluster.managed.get(version.deployment_name)
     replicas = replicas or (managed and managed.resource.spec.replicas) or 1
@@ -80,11 +83,11 @@ def plan_restore(cluster: ClusterState, version: Version, status: Status, replic
     threat = _threat(cluster, version, status) if workload.child else "its Deployment is gone"
     if usable := usable or (None if threat else workload.child):
         action, why = (
-            (Action.WAIT, "it already asks for pods")
+            (RestoreAction.WAIT, "it already asks for pods")
             if usable.replicas
-            else (Action.SCALE, "it is scaled to zero")
+            else (RestoreAction.SCALE, "it is scaled to zero")
         )
-        return Plan(
+        return RestorePlan(
             action=action,
             name=usable.name,
             replicas=usable.replicas or replicas,
@@ -92,8 +95,8 @@ def plan_restore(cluster: ClusterState, version: Version, status: Status, replic
             why=why,
         )
     manifest = _detached(recorded_manifest(cluster, version).content, version, replicas)
-    return Plan(
-        action=Action.CREATE,
+    return RestorePlan(
+        action=RestoreAction.CREATE,
         name=manifest["metadata"]["name"],
         replicas=replicas,
         manifest=manifest,
@@ -124,7 +127,7 @@ def _detached(manifest: dict[str, Any], version: Version, replicas: int) -> dict
         "kind": "Deployment",
         "metadata": {
             "name": f"{manifest['metadata']['name']}-restored",
-            "namespace": version.deployment_name.partition("/")[0],
+            "namespace": KubeName.parse(version.deployment_name).namespace,
             "labels": {**manifest["metadata"]["labels"], **mark},
         },
         "spec": {**spec, "replicas": replicas},

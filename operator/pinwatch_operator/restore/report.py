@@ -6,16 +6,16 @@ from pinwatch_core.findings import Severity
 from pinwatch_core.report import Entry, Report
 from pinwatch_core.text import plural
 from pinwatch_operator.checks import commands
-from pinwatch_operator.restore.plan import Action, Plan
-from pinwatch_operator.restore.run import Outcome, Request
+from pinwatch_operator.restore.plan import RestoreAction, RestorePlan
+from pinwatch_operator.restore.run import RestoreOutcome, RestoreRequest
 
 
-def plan_lines(plan: Plan) -> list[str]:
+def plan_lines(plan: RestorePlan) -> list[str]:
     replicas = plural(plan.replicas, "replica")
     step = {
-        Action.SCALE: f"Scale Deployment {plan.name} to {replicas}",
-        Action.CREATE: f"Create Deployment {plan.name} with {replicas}, outside the controller's care",
-        Action.WAIT: f"Change nothing in Deployment {plan.name}",
+        RestoreAction.SCALE: f"Scale Deployment {plan.name} to {replicas}",
+        RestoreAction.CREATE: f"Create Deployment {plan.name} with {replicas}, outside the controller's care",
+        RestoreAction.WAIT: f"Change nothing in Deployment {plan.name}",
     }[plan.action]
     lines = [f"{step}: {plan.why}."]
     for program in plan.programs:
@@ -26,7 +26,7 @@ def plan_lines(plan: Plan) -> list[str]:
     return [*lines, f"Service account: {plan.service_account}"]
 
 
-def restore_report(request: Request, outcome: Outcome) -> Report:
+def restore_report(request: RestoreRequest, outcome: RestoreOutcome) -> Report:
     version, plan, severity = request.version, outcome.plan, Severity.INFO
     follow_up: tuple[str, ...] = ()
     if outcome.missing:
@@ -42,7 +42,7 @@ def restore_report(request: Request, outcome: Outcome) -> Report:
             "restored",
             f"Build {version.build_id} serves again, with {plural(outcome.runs or 0, 'pinned run')}.",
         )
-        if plan.action is Action.CREATE:
+        if plan.action is RestoreAction.CREATE:
             summary += " Once they have ended, pinwatch check will tell you to delete the Deployment."
     elif outcome.serving is None:
         label, summary = "applied", "The change was made, but whether the build serves could not be seen."

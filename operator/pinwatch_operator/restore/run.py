@@ -20,8 +20,9 @@ from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.collect import deployments, pollers, runs
 from pinwatch_operator.collect.cluster import ClusterReader
 from pinwatch_operator.collect.pace import ONCE
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.locate import profile_in, reader_for
-from pinwatch_operator.restore.plan import Action, Plan, plan_restore, recorded_manifest
+from pinwatch_operator.restore.plan import RestoreAction, RestorePlan, plan_restore, recorded_manifest
 from pinwatch_operator.snapshot.cluster import Workload
 from pinwatch_operator.snapshot.temporal import EXAMPLES, Probe, Runs, Status, TaskQueue
 from pinwatch_operator.temporal.calls import Calls, Unreadable
@@ -31,7 +32,7 @@ from pinwatch_worker.runtime import quiet_runtime
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
+class RestoreRequest:
     version: Version
     access: Access
     replicas: int | None
@@ -40,8 +41,8 @@ class Request:
 
 
 @dataclass
-class Outcome:
-    plan: Plan
+class RestoreOutcome:
+    plan: RestorePlan
     runs: int | None = None
     missing: list[str] = field(default_factory=list)
     unknown: list[Unknown] = field(default_factory=list)
@@ -50,9 +51,9 @@ class Outcome:
     problem: str = ""
 
 
-async def restore(request: Request, announce: Callable[[Plan], None]) -> Outcome:
+async def restore(request: RestoreRequest, announce: Callable[[RestorePlan], None]) -> RestoreOutcome:
     version = request.version
-    kube_namespace = version.deployment_name.partition("/")[0]
+    kube_namespace = KubeName.parse(version.deployment_name).namespace
     async with open_cluster(request.access.context) as kube:
         reader = reader_for(kube, version.deployment_name)
         cluster, _ = await reader.read()
@@ -74,7 +75,9 @@ async def restore(request: Request, announce: Callable[[Plan], None]) -> Outcome
             unknown.append(
                 Unknown("whether the build serves", f"{error}. With a port-forward, give --address.")
             )
-        outcome = Outcome(plan_restore(cluster, version, status, request.replicas), held, unknown=unknown)
+        outcome = RestoreOutcome(
+            plan_restore(cluster, version, status, request.replicas), held, unknown=unknown
+        )
         await _check_needs(kube, kube_namespace, outcome)
         if outcome.missing:
             return outcome
@@ -87,11 +90,13 @@ async def restore(request: Request, announce: Callable[[Plan], None]) -> Outcome
         outcome.applied = True
         if call:
             # A Deployment that was up already need not poll anew; one that was down must.
-            await _wait(call, reader, request, {} if outcome.plan.action is Action.WAIT else polls, outcome)
+            await _wait(
+                call, reader, request, {} if outcome.plan.action is RestoreAction.WAIT else polls, outcome
+            )
         return outcome
 
 
-async def _check_needs(kube: Kube, namespace: str, outcome: Outcome) -> None:
+async def _check_needs(kube: Kube, namespace: str, outcome: RestoreOutcome) -> None:
     # A pod starts without a missing pull Secret, if its image can be had at all.
     spec = {**mapping(outcome.plan.template, "spec"), "imagePullSecrets": []}
     needs = [(ref.kind, ref.name) for ref in config_references({"spec": spec}) if not ref.optional]
@@ -103,12 +108,12 @@ async def _check_needs(kube: Kube, namespace: str, outcome: Outcome) -> None:
             outcome.unknown.append(Unknown(f"whether {kind} {name} exists", str(error)))
 
 
-async def _apply(kube: Kube, namespace: str, plan: Plan, *, dry_run: bool) -> None:
-    if plan.action is Action.SCALE:
+async def _apply(kube: Kube, namespace: str, plan: RestorePlan, *, dry_run: bool) -> None:
+    if plan.action is RestoreAction.SCALE:
         await kube.patch(
             "Deployment", namespace, plan.name, {"spec": {"replicas": plan.replicas}}, dry_run=dry_run
         )
-    elif plan.action is Action.CREATE:
+    elif plan.action is RestoreAction.CREATE:
         await kube.create(dict(plan.manifest), dry_run=dry_run)
 
 
@@ -136,9 +141,9 @@ async def _serves(call: Calls, version: Version, before: dict[TaskQueue, datetim
 async def _wait(
     call: Calls,
     reader: ClusterReader,
-    request: Request,
+    request: RestoreRequest,
     before: dict[TaskQueue, datetime | None],
-    outcome: Outcome,
+    outcome: RestoreOutcome,
 ) -> None:
     deadline = time.monotonic() + request.wait_seconds
     while True:

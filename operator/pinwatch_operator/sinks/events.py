@@ -8,6 +8,7 @@ from datetime import datetime, timedelta
 from pinwatch_core.findings import Finding, Severity
 from pinwatch_core.kube import API_VERSION, Kube, KubeError
 from pinwatch_operator.assessment import Assessment, identity
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_worker.printable import printable
 
@@ -48,7 +49,7 @@ class EventSink:
     ) -> bool:
         """False if it is worth trying again."""
         deployment = finding.deployment or ""
-        namespace, _, name = deployment.partition("/")
+        namespace, name = KubeName.parse(deployment)
         managed = cluster.managed.get(deployment)
         if not (managed or cluster.lacks(deployment)):
             return True

@@ -10,7 +10,7 @@ from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from pinwatch_operator.sinks.state import State
+from pinwatch_operator.sinks.published import Published
 from pinwatch_operator.summary import version_rows
 
 Samples = Iterator[tuple[tuple[str | None, ...], float | None]]
@@ -23,28 +23,28 @@ class Series:
     name: str
     labels: tuple[str, ...]
     meaning: str
-    read: Callable[[State], Samples]
+    read: Callable[[Published], Samples]
 
 
-def _findings(state: State) -> Samples:
+def _findings(state: Published) -> Samples:
     for found in state.findings:
         yield (found.check, found.severity, found.cause, found.namespace, found.deployment, found.build_id), 1
 
 
-def _finding_runs(state: State) -> Samples:
+def _finding_runs(state: Published) -> Samples:
     for found in state.findings:
         yield (found.check, found.namespace, found.deployment, found.build_id), found.runs
 
 
-def _per_version(column: str) -> Callable[[State], Samples]:
-    def read(state: State) -> Samples:
+def _per_version(column: str) -> Callable[[Published], Samples]:
+    def read(state: Published) -> Samples:
         for row in version_rows(state.latest.snapshot) if state.latest else ():
             yield (row.namespace, row.deployment, row.build_id, row.status), getattr(row, column)
 
     return read
 
 
-def _single(value: Callable[[State], float | None]) -> Callable[[State], Samples]:
+def _single(value: Callable[[Published], float | None]) -> Callable[[Published], Samples]:
     return lambda state: iter([((), value(state))])
 
 
@@ -103,7 +103,7 @@ SERIES = (
 
 
 class _Collector(Collector):
-    def __init__(self, state: State) -> None:
+    def __init__(self, state: Published) -> None:
         self._state = state
 
     def collect(self) -> Iterator[Metric]:
@@ -119,7 +119,7 @@ class _Collector(Collector):
             yield family
 
 
-def registry_for(state: State) -> CollectorRegistry:
+def registry_for(state: Published) -> CollectorRegistry:
     registry = CollectorRegistry()
     registry.register(_Collector(state))
     ProcessCollector(registry=registry)

@@ -13,7 +13,7 @@ from prometheus_client.aiohttp import make_aiohttp_handler
 from pinwatch_core.findings import Severity
 from pinwatch_operator.assessment import Assessment
 from pinwatch_operator.sinks.metrics import registry_for
-from pinwatch_operator.sinks.state import State
+from pinwatch_operator.sinks.published import Published
 from pinwatch_operator.summary import COLUMNS, version_rows
 from pinwatch_worker.errors import PinwatchError
 
@@ -42,7 +42,7 @@ def status_page(assessment: Assessment | None) -> str:
 
 
 @contextlib.asynccontextmanager
-async def serving(state: State, host: str, metrics_port: int, status_port: int) -> AsyncIterator[None]:
+async def serving(state: Published, host: str, metrics_port: int, status_port: int) -> AsyncIterator[None]:
     async def status(request: web.Request) -> web.Response:
         # A web page elsewhere could otherwise read a forwarded port by pointing its own name at loopback.
         if request.url.host not in _LOCAL_NAMES:

@@ -12,11 +12,12 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core.lenient import mappings
 from pinwatch_core.pod_template import ConfigReference, containers
-from pinwatch_operator.snapshot.temporal import Endpoint
+from pinwatch_operator.access import Endpoint
+from pinwatch_operator.kube_name import KubeName
+from pinwatch_operator.records import Manifest, Record
 
 if TYPE_CHECKING:
     from pinwatch_core.manifests import WorkerDeployment
-    from pinwatch_operator.records import Manifest, Record
 
 
 class PodState(StrEnum):
@@ -114,8 +115,7 @@ class Managed:
 @dataclass(frozen=True)
 class OldObject:
     kind: str
-    namespace: str
-    name: str
+    place: KubeName
     annotations: Mapping[str, str]
 
 
@@ -164,6 +164,6 @@ class ClusterState:
 
     def lacks(self, deployment: str) -> bool:
         """Whether the name is one that a WorkerDeployment in sight would have, and there is none."""
-        namespace, slash, _ = deployment.partition("/")
-        in_sight = bool(slash) and not self.stale and (not self.scope or namespace in self.scope)
+        namespace, name = KubeName.parse(deployment)
+        in_sight = bool(name) and not self.stale and (not self.scope or namespace in self.scope)
         return in_sight and deployment not in self.managed and deployment not in self.passed_over

@@ -6,19 +6,14 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-if TYPE_CHECKING:
-    from pinwatch_operator.snapshot.cluster import Workload
+from pinwatch_operator.access import Endpoint
+from pinwatch_operator.snapshot.cluster import Workload
 
 EXAMPLES = 5
-
-
-class Endpoint(NamedTuple):
-    address: str
-    namespace: str
 
 
 class QueueType(StrEnum):
@@ -49,7 +44,7 @@ class Probe(Enum):
 
 
 @dataclass(frozen=True)
-class Run:
+class ListedRun:
     workflow_id: str
     run_id: str
     workflow_type: str
@@ -63,12 +58,12 @@ class Run:
 @dataclass(frozen=True)
 class Runs:
     count: int
-    examples: tuple[Run, ...] = ()  # Oldest first.
+    examples: tuple[ListedRun, ...] = ()  # Oldest first.
     has_oldest: bool = True  # False where the examples come from the newest page of a long list.
-    newest: tuple[Run, ...] = ()
+    newest: tuple[ListedRun, ...] = ()
 
     @classmethod
-    def of(cls, runs: Iterable[Run], *, complete: bool = True) -> Runs:
+    def of(cls, runs: Iterable[ListedRun], *, complete: bool = True) -> Runs:
         ordered = tuple(sorted(runs, key=lambda run: run.started))
         return cls(len(ordered), ordered[:EXAMPLES], complete, ordered[-EXAMPLES:])
 
@@ -145,14 +140,14 @@ class Build:
 
 
 @dataclass(frozen=True, kw_only=True)
-class ScheduleState:
+class ScheduleFacts:
     """A schedule that is not paused."""
 
     id: str
     task_queue: str = ""
     skips_overlap: bool = False
     has_timeout: bool = True
-    running: Run | None = None
+    running: ListedRun | None = None
     missed: tuple[datetime, ...] = ()  # Times since its last run began, or ended, at which it did not fire.
 
 
@@ -170,9 +165,9 @@ class NamespaceState:
     managers: Mapping[str, str] = field(default_factory=dict)  # By deployment; empty where nobody claimed it.
     builds: Mapping[Version, Build] = field(default_factory=dict)
     pollers: tuple[Poller, ...] = ()
-    schedules: tuple[ScheduleState, ...] = ()
+    schedules: tuple[ScheduleFacts, ...] = ()
     failing: Mapping[Version, Runs] = field(default_factory=dict)
-    failing_first_task: tuple[Run, ...] = ()
+    failing_first_task: tuple[ListedRun, ...] = ()
     stagnating: Mapping[Version, Stagnation] = field(default_factory=dict)
     half_moved: Mapping[Version, Runs] = field(default_factory=dict)  # By the build that they were moved off.
     gate_failures: Mapping[str, str] = field(default_factory=dict)  # By workflow id.

@@ -39,7 +39,7 @@ def command(
 
         from pinwatch_operator.access import Access
         from pinwatch_operator.collect.cluster import ClusterScope
-        from pinwatch_operator.main import Settings, run
+        from pinwatch_operator.main import OperatorConfig, run
         from pinwatch_operator.thresholds import Thresholds
         from pinwatch_worker.logs import configure_logs
 
@@ -49,5 +49,5 @@ def command(
             ClusterScope(kube_namespaces, controller, namespaces),
         )
         asyncio.run(
-            run(Settings(access=access, scope=scope, limits=Thresholds.parse(thresholds), **settings))
+            run(OperatorConfig(access=access, scope=scope, limits=Thresholds.parse(thresholds), **settings))
         )

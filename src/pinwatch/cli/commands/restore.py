@@ -43,18 +43,18 @@ def command(
         from temporalio.common import WorkerDeploymentVersion
 
         from pinwatch_operator.access import Access
-        from pinwatch_operator.restore.plan import Plan
+        from pinwatch_operator.restore.plan import RestorePlan
         from pinwatch_operator.restore.report import plan_lines, restore_report
-        from pinwatch_operator.restore.run import Request, restore
+        from pinwatch_operator.restore.run import RestoreRequest, restore
         from pinwatch_worker.printable import printable
 
-        def announce(plan: Plan) -> None:
+        def announce(plan: RestorePlan) -> None:
             for line in (*plan_lines(plan), "Waiting for the build to serve..."):
                 click.echo(printable(line), err=True)
 
         version = WorkerDeploymentVersion(deployment, build)
         access = Access(address, (namespace,) if namespace else (), profile, context)
-        request = Request(
+        request = RestoreRequest(
             version=version,
             access=access,
             replicas=replicas,

@@ -10,7 +10,7 @@ from pinwatch_operator.assessment import Assessment
 
 
 @dataclass
-class State:
+class Published:
     latest: Assessment | None = None
     last_complete: float = 0.0
     scan_seconds: float | None = None
