@@ -7,16 +7,16 @@ from dataclasses import dataclass, replace
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_core.findings import Finding
+from pinwatch_core.findings import Check, Finding
 from pinwatch_core.waivers import waiver
-from pinwatch_operator.checks.catalogue import CHECKS, Check
+from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.checks.commands import with_access
 from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import PodState
-from pinwatch_operator.snapshot.temporal import Build, Status
+from pinwatch_operator.snapshot.temporal import Build, Status, Unread
 
 _RESTS_ON_LIVENESS = (CheckId.ORPHANED, CheckId.CURRENT_NOT_POLLING, CheckId.SCHEDULE_BLOCKED)
 
@@ -52,11 +52,8 @@ def assess(snapshot: Snapshot, previous: Iterable[Finding] = ()) -> Assessment:
 
 def _finding(snapshot: Snapshot, check: Check, problem: Problem) -> Finding:
     about, runs = problem.about, problem.runs
-    finding = Finding(
-        check=check.id,
-        severity=check.severity,
-        message=problem.message,
-        remedy=check.remedy,
+    finding = check.found(
+        problem.message,
         commands=tuple(
             with_access(command, snapshot.access, kube=bool(snapshot.cluster)) for command in problem.commands
         ),
@@ -88,7 +85,7 @@ def _doubts(snapshot: Snapshot) -> Iterator[Gap]:
 
 
 def _why_unsure(build: Build) -> str:
-    if build.pollers is None or (build.scales_from_zero and build.backlog is None):
+    if isinstance(build.pollers, Unread) or (build.scales_from_zero and isinstance(build.backlog, Unread)):
         return "its task queues could not be read"
     if build.workload and any(pod.state is PodState.STARTING for pod in build.workload.pods):
         return "its pods are starting"

@@ -10,7 +10,7 @@ from datetime import timedelta
 from enum import StrEnum
 
 from pinwatch_operator.snapshot.cluster import PodState
-from pinwatch_operator.snapshot.temporal import Build, Heartbeat, Probe, QueueType, TaskQueue
+from pinwatch_operator.snapshot.temporal import Build, Heartbeat, Probe, QueueType, TaskQueue, Unread
 from pinwatch_operator.thresholds import Thresholds
 
 # An idle worker starts a new poll within this time.
@@ -32,7 +32,7 @@ def liveness(build: Build, limits: Thresholds) -> Liveness:
     if build.probe is Probe.ANSWERED:
         return Liveness.ALIVE
     if build.scales_from_zero:
-        if build.backlog is None:
+        if isinstance(build.backlog, Unread):
             return Liveness.UNSURE
         if all(waiting.age < limits.start_grace for waiting in build.backlog.values()):
             return Liveness.ASLEEP
@@ -47,15 +47,19 @@ def liveness(build: Build, limits: Thresholds) -> Liveness:
     return verdict
 
 
+def worth_probing(build: Build) -> bool:
+    return build.pods_down or build.silence(type=QueueType.WORKFLOW) > build.patience
+
+
 def _by_polls(build: Build, limits: Thresholds) -> Liveness:
-    if build.pollers is None:
+    if isinstance(build.pollers, Unread):
         return Liveness.UNSURE
     full = {kind for beat in _recent(build, limits) for kind in beat.full}
     if QueueType.WORKFLOW in full or (full and build.probe is not Probe.NO_POLLER):
         return Liveness.ALIVE
     if build.silence() > limits.silent_after:
         return Liveness.DEAD
-    if build.probe is None:
+    if not build.probe:
         return Liveness.ALIVE
     if build.probe is Probe.NO_ANSWER and not _workflow_tasks_pile_up(build):
         return Liveness.UNSURE
@@ -94,6 +98,6 @@ def abandoned_queues(build: Build, limits: Thresholds) -> list[TaskQueue]:
         return build.silence(name=queue.name) <= limits.silent_after
 
     waiting = {queue for queue, backlog in (build.backlog or {}).items() if backlog.age > _LONG_WAIT}
-    if build.server_just_back or build.pollers is None:
+    if build.server_just_back or isinstance(build.pollers, Unread):
         return []
     return [queue for queue in silent_queues(build, limits) if queue in waiting and not saturated(queue)]

@@ -14,9 +14,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.envconfig import ClientConfigProfile
 
 from pinwatch_operator.access import Access, Endpoint
-from pinwatch_operator.collect import deployments
-from pinwatch_operator.collect.builds import BuildReader
-from pinwatch_operator.collect.memory import Memory
+from pinwatch_operator.collect.builds import read_build
 from pinwatch_operator.collect.namespace import NamespaceReader
 from pinwatch_operator.collect.pace import ONCE, Pace
 from pinwatch_operator.collect.reading import now
@@ -24,7 +22,7 @@ from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.snapshot.temporal import Build, NamespaceState
-from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError
@@ -130,16 +128,5 @@ class Scanner:
 
 
 async def look_at_build(client: Client, version: Version) -> tuple[Build, Liveness]:
-    """One build as `check` would see it with Temporal alone."""
-    limits = Thresholds()
-    endpoint = Endpoint(client.service_client.config.target_host, client.namespace)
-    reading = NamespaceReader(endpoint, client, ONCE, limits).reading(None)
-    reading.call = Calls(client, patient=True)
-    try:
-        reader = BuildReader(
-            reading, Memory(), {version: await deployments.describe_version(reading.call, version)}
-        )
-    except Unreadable as error:
-        raise PinwatchError(f"cannot read build {version.build_id}: {error}") from error
-    await reader.read_one(version)
-    return reader.builds[version], liveness(reader.builds[version], limits)
+    build = await read_build(Calls(client, patient=True), version)
+    return build, liveness(build, Thresholds())

@@ -10,7 +10,7 @@ from pinwatch_core.text import plural
 from pinwatch_operator.assessment import Assessment
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.temporal import Status
+from pinwatch_operator.snapshot.temporal import Status, Unread
 
 
 @dataclass(frozen=True)
@@ -62,7 +62,7 @@ def version_rows(snapshot: Snapshot) -> Iterator[VersionRow]:
         )
         for build in order:
             verdict, workload = liveness(build, limits), build.workload
-            unread = build.pollers is None and (build.routed or build.holds_runs)
+            unread = isinstance(build.pollers, Unread) and (build.routed or build.holds_runs)
             gone = verdict in (Liveness.DEAD, Liveness.ASLEEP)  # Dead workers stay on the list for a while.
             yield VersionRow(
                 namespace.endpoint.namespace,

@@ -1,7 +1,6 @@
 """Write a state, expect its findings. Every check must have a case in which it fires."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 import pytest
 
@@ -14,7 +13,7 @@ from pinwatch_operator.ids import CheckId
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import OldObject, PodState
-from pinwatch_operator.snapshot.temporal import Probe, Runs, ScheduleFacts, Stagnation, Status
+from pinwatch_operator.snapshot.temporal import Lull, Probe, Runs, ScheduleFacts, Status
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS, TEMPLATE
 from tests.support.snapshots import (
@@ -79,6 +78,11 @@ def retired(status, since=HOUR, runs=0, **fields):
     return build(
         "v1", status, runs=runs, since=ago(since), workload=workload(READY, children=[child(**fields)])
     )
+
+
+def lull(took, waiting=3):
+    finished = (run(age=DAY, closed=ago(DAY - took)),) * 3
+    return snapshot(current(), lulls={version("v2"): Lull(Runs.of([run()] * waiting), finished)})
 
 
 def with_container(**fields):
@@ -156,11 +160,7 @@ FIRES = {
         ),
         "task-failures": snapshot(current(), failing_first_task=(run(build_id=None),)),
     },
-    CheckId.NOT_COMPLETING: {
-        None: snapshot(
-            current(), stagnating={version("v2"): Stagnation(Runs.of([run()]), timedelta(seconds=5))}
-        )
-    },
+    CheckId.NOT_COMPLETING: {None: lull(took=5)},
     CheckId.IDENTITY_MISMATCH: {
         "stale-controller": settled(
             managerIdentity=f"twc/system/{UID}", cluster={"namespace_uids": {"system": "another"}}
@@ -192,6 +192,9 @@ FIRES = {
 }
 
 QUIET = {
+    "runs that have always taken long": lull(took=HOUR),
+    "too few runs that do not complete": lull(took=5, waiting=2),
+    "ticks that passed during a pause": skip_schedule(missed=[HOUR], has_note=True),
     "a healthy draining version": settled(build(workload=workload(READY))),
     "a dead version that holds nothing": snapshot(dead(runs=0), current()),
     "an activity-only build": snapshot(current(polls=(None, 40))),

@@ -4,7 +4,7 @@ import pytest
 
 from pinwatch_operator.liveness import Liveness, abandoned_queues, liveness
 from pinwatch_operator.snapshot.cluster import PodState
-from pinwatch_operator.snapshot.temporal import Backlog, Heartbeat, Probe, QueueType
+from pinwatch_operator.snapshot.temporal import Backlog, Heartbeat, Probe, QueueType, Unread
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.snapshots import ACTIVITIES, WORKFLOWS, ago, build, child, version, workload
 
@@ -43,7 +43,7 @@ CASES = {
         build(polls=(30, 200), probe=NO_POLLER, heartbeats=beat(QueueType.ACTIVITY)),
         DEAD,
     ),
-    "pollers unreadable": (build(pollers=None), UNSURE),
+    "pollers unreadable": (build(pollers=Unread.FAILED), UNSURE),
     "Temporal has just restarted": (
         build(polls=(None, None), probe=NO_POLLER, server_just_back=True),
         UNSURE,

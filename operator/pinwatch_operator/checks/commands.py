@@ -59,6 +59,11 @@ def describe_deployment(endpoint: Endpoint, deployment: str) -> str:
     return temporal(endpoint, "worker", "deployment", "describe", "--name", deployment)
 
 
+def describe_queue(endpoint: Endpoint, queue: str, version: Version | None = None) -> str:
+    build = ("--select-build-id", visibility.version_value(version)) if version else ()
+    return temporal(endpoint, "task-queue", "describe", "--task-queue", queue, *build)
+
+
 def kubectl(deployment: str, *words: str) -> str:
     """In the Kubernetes namespace of a deployment named NAMESPACE/NAME."""
     return shell("kubectl", "-n", KubeName.parse(deployment).namespace, *words)

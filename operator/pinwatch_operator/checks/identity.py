@@ -15,22 +15,14 @@ def identity_mismatch(snapshot: Snapshot) -> Iterator[Problem]:
     for managed in snapshot.worker_deployments():
         identity = managed.resource.status.manager_identity
         if snapshot.cluster and managed.endpoint and (mismatch := _mismatch(identity, snapshot.cluster)):
-            words = (
-                "worker",
-                "deployment",
-                "manager-identity",
-                "unset",
-                "--deployment-name",
-                managed.name,
-                "--yes",
-            )
+            words = ("manager-identity", "unset", "--deployment-name", managed.name, "--yes")
             yield Problem(
                 message=f"The next release will be refused: the manager identity is {identity}, "
                 f"{mismatch[1]}.",
                 about=managed.name,
                 namespace=managed.namespace,
                 cause=mismatch[0],
-                commands=(commands.temporal(managed.endpoint, *words),),
+                commands=(commands.temporal(managed.endpoint, "worker", "deployment", *words),),
             )
 
 

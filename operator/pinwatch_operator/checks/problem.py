@@ -8,7 +8,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core.text import plural, span
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.temporal import Runs
+from pinwatch_operator.snapshot.temporal import Runs, Unread
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +18,7 @@ class Problem:
     namespace: str | None = None
     subject: str | None = None
     cause: str | None = None
-    runs: Runs | None = None
+    runs: Runs | Unread = Unread.SKIPPED
     commands: tuple[str, ...] = ()
 
 

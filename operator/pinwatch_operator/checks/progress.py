@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from datetime import timedelta
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -13,6 +14,9 @@ from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem, counted
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.temporal import ListedRun, NamespaceState, Runs
+
+# Fewer runs than this, stuck or finished, are an anecdote.
+_ENOUGH = 3
 
 
 def tasks_failing(snapshot: Snapshot) -> Iterator[Problem]:
@@ -53,19 +57,22 @@ def _failing_by_build(namespace: NamespaceState) -> dict[Version, Runs]:
 
 def not_completing(snapshot: Snapshot) -> Iterator[Problem]:
     for namespace in snapshot.namespaces:
-        for version, stagnation in namespace.stagnating.items():
-            yield Problem(
-                message=f"{counted(snapshot, stagnation.runs, 'run')} began on current build "
-                f"{version.build_id} and "
-                f"nothing has completed since. Such runs used to take at most {span(stagnation.usual)}.",
-                about=version,
-                namespace=namespace.endpoint.namespace,
-                runs=stagnation.runs,
-                commands=tuple(
-                    commands.describe_run(namespace.endpoint, run.workflow_id)
-                    for run in stagnation.runs.examples[:1]
-                ),
+        for version, lull in namespace.lulls.items():
+            # Compare like with like: a workflow that has always taken weeks is not late after an hour.
+            usual = max(
+                (run.closed - run.started for run in lull.finished if run.closed), default=timedelta()
             )
+            late = [run for run in lull.waiting.examples if snapshot.now - run.started > 2 * usual]
+            if min(len(late), len(lull.finished)) >= _ENOUGH:
+                yield Problem(
+                    message=f"{counted(snapshot, lull.waiting, 'run')} began on current build "
+                    f"{version.build_id} and nothing has completed since. Such runs used to take "
+                    f"at most {span(usual)}.",
+                    about=version,
+                    namespace=namespace.endpoint.namespace,
+                    runs=lull.waiting,
+                    commands=(commands.describe_run(namespace.endpoint, late[0].workflow_id),),
+                )
 
 
 def rescue_incomplete(snapshot: Snapshot) -> Iterator[Problem]:

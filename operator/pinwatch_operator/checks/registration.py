@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from datetime import datetime
 
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
@@ -22,14 +21,13 @@ def unregistered_target(namespace: NamespaceState, managed: Managed) -> Build | 
 
 
 def unregistered_builds(snapshot: Snapshot) -> Iterator[Problem]:
-    for namespace, managed in snapshot.managed():
-        build = unregistered_target(namespace, managed)
-        if build is None or managed.resource.metadata.deletion_timestamp:
+    for managed in snapshot.worker_deployments():
+        namespace = snapshot.namespace_of(managed)
+        build = namespace and unregistered_target(namespace, managed)
+        if not (namespace and build) or managed.resource.metadata.deletion_timestamp:
             continue
         workload = build.workload or Workload()
-        since: datetime | None = (
-            workload.child.created if workload.child else managed.resource.metadata.edited
-        )
+        since = workload.child.created if workload.child else managed.resource.metadata.edited
         if since and snapshot.now - since >= snapshot.thresholds.unregistered_after:
             cause, why = _why(snapshot, namespace, managed, build, workload)
             look = (

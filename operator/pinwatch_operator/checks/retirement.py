@@ -31,9 +31,8 @@ def cannot_restart(snapshot: Snapshot) -> Iterator[Problem]:
 
 def draining_too_long(snapshot: Snapshot) -> Iterator[Problem]:
     for namespace, build in snapshot.builds():
-        if build.status is not Status.DRAINING or not (build.since and build.runs and build.runs.count):
-            continue
-        if (taken := snapshot.now - build.since) > snapshot.thresholds.draining_too_long_after:
+        taken = build.draining_for(snapshot.now)
+        if taken > snapshot.thresholds.draining_too_long_after and build.runs and build.runs.count:
             types = Counter(run.workflow_type for run in build.runs.examples)
             of_type = f", such as {' and '.join(types)}" if types else ""
             yield Problem(
@@ -51,7 +50,7 @@ def draining_too_long(snapshot: Snapshot) -> Iterator[Problem]:
 
 def not_retired(snapshot: Snapshot) -> Iterator[Problem]:
     for namespace, build in snapshot.builds():
-        if build.workload is None or build.runs is None or build.runs.count:
+        if build.workload is None or not build.runs or build.runs.count:
             continue
         for child in build.workload.children:
             belongs_here = child.temporal_namespace in (None, namespace.endpoint.namespace)
@@ -74,11 +73,8 @@ def _leftover(snapshot: Snapshot, build: Build, child: Child) -> tuple[str, str]
     original = build.workload.child
     if child.restored:
         needed = build.routed and not (original and original.replicas)
-        return (
-            None
-            if needed
-            else ("restored", "pinwatch restore made it, and the controller will not remove it")
-        )
+        why = "pinwatch restore made it, and the controller will not remove it"
+        return None if needed else ("restored", why)
     managed = snapshot.cluster.managed.get(build.version.deployment_name)
     if build.routed or (managed and managed.target == build.version):
         return None

@@ -23,12 +23,6 @@ _PASSING_REASONS = ("TemporalStateFetchFailed", "TemporalClientCreationFailed")
 _PASSING_ERRORS = ("unable to start test workflow execution: Pinned version", "BuildID cannot be empty")
 
 
-def _namespace(snapshot: Snapshot, managed: Managed) -> NamespaceState | None:
-    return next(
-        (namespace for namespace in snapshot.namespaces if namespace.endpoint == managed.endpoint), None
-    )
-
-
 def _target_workload(snapshot: Snapshot, managed: Managed) -> Workload:
     found = snapshot.cluster.workload(managed.target) if snapshot.cluster and managed.target else None
     return found or Workload()
@@ -50,7 +44,7 @@ def gate_failed(snapshot: Snapshot) -> Iterator[Problem]:
 def _gate_problems(snapshot: Snapshot, managed: Managed) -> Iterator[Problem]:
     if not managed.resource.rolling_out:
         return
-    target, namespace = managed.resource.status.target_version, _namespace(snapshot, managed)
+    target, namespace = managed.resource.status.target_version, snapshot.namespace_of(managed)
     waited = snapshot.now - max(filter(None, (target.healthy_since, _began(snapshot, managed))))
     for gate in target.test_workflows:
         if gate.status in _GATE_ENDED_BADLY:
@@ -118,7 +112,7 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
         )
     if not resource.rolling_out or resource.spec.rollout.strategy == "Manual":
         return None
-    namespace = _namespace(snapshot, managed)
+    namespace = snapshot.namespace_of(managed)
     # These two have findings of their own, which say more.
     if any(_gate_problems(snapshot, managed)) or (namespace and unregistered_target(namespace, managed)):
         return None
@@ -132,7 +126,7 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
 
 def stale_ramp(snapshot: Snapshot) -> Iterator[Problem]:
     for managed in snapshot.worker_deployments():
-        status, namespace = managed.resource.status, _namespace(snapshot, managed)
+        status, namespace = managed.resource.status, snapshot.namespace_of(managed)
         ramps: dict[str, float | None] = {
             old.build_id: None for old in status.deprecated_versions if old.status == "Ramping"
         }

@@ -57,9 +57,14 @@ def blocked(snapshot: Snapshot) -> Iterator[Problem]:
 
 def overdue(snapshot: Snapshot) -> Iterator[Problem]:
     for namespace, schedule in _schedules(snapshot):
-        if schedule.running or not schedule.missed:
-            continue
-        if (late := snapshot.now - schedule.missed[0]) > snapshot.thresholds.schedule_overdue_after:
+        # Unpausing leaves a note but no time, and ticks that passed during a pause were not missed.
+        was_paused = schedule.has_note and schedule.ticks_lost < len(schedule.missed)
+        due = schedule.next_tick if was_paused or not schedule.missed else schedule.missed[0]
+        if (
+            due
+            and not schedule.running
+            and (late := snapshot.now - due) > snapshot.thresholds.schedule_overdue_after
+        ):
             message = f"Schedule {schedule.id} should have fired {span(late)} ago, and has nothing running."
             trigger = commands.temporal(
                 namespace.endpoint, "schedule", "trigger", "--schedule-id", schedule.id

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterator
-from datetime import timedelta
 
 from pinwatch_core.text import plural, span
 from pinwatch_operator.checks import commands
@@ -79,7 +78,6 @@ def _abandoned_queues(snapshot: Snapshot, namespace: NamespaceState, build: Buil
         return
     for queue in abandoned_queues(build, snapshot.thresholds):
         waiting = (build.backlog or {})[queue]
-        version = f"{build.version.deployment_name}:{build.version.build_id}"
         yield Problem(
             message=f"Build {build.version.build_id} runs, but nothing polls its {queue.type} queue "
             f"{queue.name}, "
@@ -89,17 +87,7 @@ def _abandoned_queues(snapshot: Snapshot, namespace: NamespaceState, build: Buil
             subject=f"{queue.type} queue {queue.name}",
             cause="queue-not-polled",
             runs=Runs(waiting.count),
-            commands=(
-                commands.temporal(
-                    namespace.endpoint,
-                    "task-queue",
-                    "describe",
-                    "--task-queue",
-                    queue.name,
-                    "--select-build-id",
-                    version,
-                ),
-            ),
+            commands=(commands.describe_queue(namespace.endpoint, queue.name, build.version),),
         )
 
 
@@ -109,21 +97,15 @@ def _why_no_workers(snapshot: Snapshot, build: Build) -> tuple[str, str]:
         return why_pods_fail(workload)
     managed = cluster.managed.get(name) if cluster else None
     if cluster and (cluster.lacks(name) or (managed and managed.resource.metadata.deletion_timestamp)):
-        return (
-            "worker-deployment-deleted",
-            "its WorkerDeployment was deleted" + ", or is in another cluster" * (not workload),
-        )
+        or_elsewhere = "" if workload else ", or is in another cluster"
+        return "worker-deployment-deleted", f"its WorkerDeployment was deleted{or_elsewhere}"
     if build.status is Status.NOT_REGISTERED:
         return "version-deleted", "the version was deleted from Temporal"
     if workload:
         return why_pods_fail(workload)
-    silence = build.silence()
-    return (
-        "no-pollers",
-        "none has polled in the last few minutes"
-        if silence == timedelta.max
-        else f"none has polled for {span(silence)}",
-    )
+    if not build.last_poll():
+        return "no-pollers", "none has polled in the last few minutes"
+    return "no-pollers", f"none has polled for {span(build.silence())}"
 
 
 def why_pods_fail(workload: Workload) -> tuple[str, str]:
@@ -155,9 +137,5 @@ def unversioned_pollers(snapshot: Snapshot) -> Iterator[Problem]:
                     about=current.version.deployment_name,
                     namespace=namespace.endpoint.namespace,
                     subject=f"queue {queue}",
-                    commands=(
-                        commands.temporal(
-                            namespace.endpoint, "task-queue", "describe", "--task-queue", queue
-                        ),
-                    ),
+                    commands=(commands.describe_queue(namespace.endpoint, queue),),
                 )

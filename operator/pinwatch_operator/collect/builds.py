@@ -1,4 +1,8 @@
-"""Gather, for each version, what the liveness rules need: cheap signs first, a probe only where in doubt."""
+"""Gather, for each version, the signs of life that `liveness` judges.
+
+Cheap signs come first: a build's queues and their pollers. Only a build that is in use and has not polled
+lately is probed, and only one that still does not look alive has its backlog and heartbeats read.
+"""
 
 from __future__ import annotations
 
@@ -12,12 +16,14 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_operator.collect import deployments, pollers, runs
+from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.collect.memory import Memory
+from pinwatch_operator.collect.pace import ONCE, Pace
 from pinwatch_operator.collect.pinned import pinned_runs
 from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.liveness import Liveness, liveness, silent_queues
+from pinwatch_operator.liveness import Liveness, liveness, silent_queues, worth_probing
 from pinwatch_operator.snapshot.temporal import (
     EXAMPLES,
     Build,
@@ -26,8 +32,10 @@ from pinwatch_operator.snapshot.temporal import (
     Runs,
     Status,
     TaskQueue,
+    Unread,
 )
-from pinwatch_operator.temporal.calls import Calls
+from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.thresholds import Thresholds
 
 
 class BuildReader:
@@ -43,7 +51,7 @@ class BuildReader:
 
     async def read(self) -> None:
         await self._read_queues([build for build in self.builds.values() if self._in_use(build)])
-        doubtful = {version for version, build in self.builds.items() if self._doubtful(build)}
+        doubtful = {version for version, build in self.builds.items() if worth_probing(build)}
         held = await pinned_runs(
             self._reading, self._memory, doubtful=doubtful, alive=self.builds.keys() - doubtful
         )
@@ -51,7 +59,9 @@ class BuildReader:
             self.builds.setdefault(version, self._build(version, VersionFacts(Status.UNKNOWN)))
             self._update(version, runs=pinned)
         # Runs can turn up on a version that looked retired, or that Temporal no longer lists.
-        await self._read_queues([b for b in self.builds.values() if b.holds_runs and b.queues is None])
+        await self._read_queues(
+            [b for b in self.builds.values() if b.holds_runs and isinstance(b.queues, Unread)]
+        )
         await asyncio.gather(self._look_closer(), self._find_unregistered_workers())
         await asyncio.gather(
             *(self._find_oldest(build) for build in self.builds.values() if self._reported(build))
@@ -87,12 +97,8 @@ class BuildReader:
         retired = build.status in (Status.DRAINED, Status.INACTIVE)
         return not retired or build.version in self._targets or bool(build.workload and build.workload.pods)
 
-    def _doubtful(self, build: Build) -> bool:
-        return build.pods_down or build.silence(type=QueueType.WORKFLOW) > build.patience
-
     def _reported(self, build: Build) -> bool:
-        too_long = build.since is not None and build.seen - build.since > self._limits.draining_too_long_after
-        slow = build.status is Status.DRAINING and too_long
+        slow = build.draining_for(build.seen) > self._limits.draining_too_long_after
         return build.holds_runs and (slow or liveness(build, self._limits) is Liveness.DEAD)
 
     async def _read_queues(self, builds: Collection[Build]) -> None:
@@ -103,6 +109,8 @@ class BuildReader:
             )
             if facts := await self._reading.attempt(read, "task queues", build.version):
                 self.builds[build.version] = as_described(self.builds[build.version], facts)
+            else:
+                self._update(build.version, queues=Unread.FAILED)
 
         await asyncio.gather(*map(describe, builds))
         await self._read_pollers(
@@ -123,13 +131,14 @@ class BuildReader:
         seen = now()
         await asyncio.gather(*map(read, queues))
         for version, build in self.builds.items():
-            if build.queues is not None and (build.pollers is None or any(q in queues for q in build.queues)):
+            stale = isinstance(build.pollers, Unread) or any(q in queues for q in build.queues or ())
+            if stale and not isinstance(build.queues, Unread):
                 self._update(version, seen=seen, **self._polls_of(build, seen))
 
     def _polls_of(self, build: Build, seen: datetime) -> dict[str, Any]:
         lists = [self._polled.get(queue) for queue in build.queues or ()]
         if None in lists:
-            return {"pollers": None}
+            return {"pollers": Unread.FAILED}
         own = tuple(p for listed in lists for p in listed or () if p.versioned and p.version == build.version)
         polled = replace(build, pollers=own, seen=seen)
         return {
@@ -140,7 +149,7 @@ class BuildReader:
 
     async def _look_closer(self) -> None:
         needed = [v for v, b in self.builds.items() if (b.routed or b.holds_runs) and not self._can_wait(b)]
-        await asyncio.gather(*(self._probe(self.builds[v]) for v in needed if self._doubtful(self.builds[v])))
+        await asyncio.gather(*(self._probe(self.builds[v]) for v in needed if worth_probing(self.builds[v])))
         ailing = [v for v in needed if liveness(self.builds[v], self._limits) is not Liveness.ALIVE]
         # A worker may have come back while the probe waited.
         await self._read_pollers(self._queues_of(self.builds[version] for version in ailing))
@@ -156,7 +165,7 @@ class BuildReader:
 
         Until its queues are read a build is unknown whatever a probe says, unless its pods are down.
         """
-        return self._reading.pace.continuous and build.queues is None and not build.pods_down
+        return self._reading.pace.continuous and isinstance(build.queues, Unread) and not build.pods_down
 
     async def _probe(self, build: Build) -> None:
         pace = self._reading.pace
@@ -182,7 +191,7 @@ class BuildReader:
             ),
         )
         own = tuple(beat for beat in beats or () if beat.version == version)
-        self._update(version, backlog=facts.backlog if facts else None, heartbeats=own)
+        self._update(version, backlog=facts.backlog if facts else Unread.FAILED, heartbeats=own)
 
     async def _find_unregistered_workers(self) -> None:
         """A target that never registered has no queues on record, but its heartbeats may name them."""
@@ -202,6 +211,16 @@ class BuildReader:
             read = self._reading.cached(runs.with_oldest, visibility.pinned_to(build.version), max_age=60)
             if found := await self._reading.attempt(read, "oldest run", build.version, checks=()):
                 self._update(build.version, runs=replace(found, count=build.runs.count))
+
+
+async def read_build(call: Calls, version: Version, pace: Pace = ONCE) -> Build:
+    """One build as `check` would see it with Temporal alone. Raises Unreadable if a part cannot be read."""
+    reading = Reading(call.endpoint, call, Cache(background=False), pace, Thresholds(), None)
+    reader = BuildReader(reading, Memory(), {version: await deployments.describe_version(call, version)})
+    await reader.read_one(version)
+    if reading.gaps:
+        raise Unreadable(f"{reading.gaps[0].subject}: {reading.gaps[0].cause}")
+    return reader.builds[version]
 
 
 def as_described(build: Build, own: VersionFacts) -> Build:

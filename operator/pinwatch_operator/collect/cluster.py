@@ -98,6 +98,9 @@ class ClusterReader:
         )
         return state, self._gaps
 
+    def _note_gap(self, subject: str, cause: object, **reach: Any) -> None:
+        self._gaps.append(Gap(subject=subject, cause=str(cause), **reach))
+
     async def _list(self, kind: str) -> list[Object]:
         return await self._kube.list(kind, self._scope.namespaces)
 
@@ -113,16 +116,12 @@ class ClusterReader:
             return await self._list(kind)
         except KubeError as error:
             if error.status != HTTPStatus.NOT_FOUND:
-                self._gaps.append(Gap(subject=f"{kind} objects", cause=str(error), checks=tuple(checks)))
+                self._note_gap(f"{kind} objects", error, checks=tuple(checks))
             return []
 
     async def _autoscalers(self) -> list[Object]:
         kinds = ("HorizontalPodAutoscaler", "ScaledObject")
-        return [
-            item
-            for items in await asyncio.gather(*(self._list_if_installed(k, ()) for k in kinds))
-            for item in items
-        ]
+        return [item for kind in kinds for item in await self._list_if_installed(kind, ())]
 
     async def _old_objects(self) -> tuple[OldObject, ...]:
         listed = {k: await self._list_if_installed(k, [CheckId.DEPRECATED_KIND]) for k in RENAMED_KINDS}
@@ -140,7 +139,7 @@ class ClusterReader:
             try:
                 dated.append((revision["metadata"]["creationTimestamp"], Record.from_revision(revision)))
             except PinwatchError as error:
-                self._gaps.append(Gap(subject=f"record {KubeName.of(revision)}", cause=str(error), checks=()))
+                self._note_gap(f"record {KubeName.of(revision)}", error, checks=())
         return tuple(record for _, record in sorted(dated, key=lambda each: each[0]))
 
     async def _managed(
@@ -154,9 +153,7 @@ class ClusterReader:
                 resource = WorkerDeployment.parse(item)
             except PinwatchError as error:
                 passed_over.add(name)
-                self._gaps.append(
-                    Gap(subject=f"WorkerDeployment {name}", cause=f"unknown shape: {error}", deployment=name)
-                )
+                self._note_gap(f"WorkerDeployment {name}", f"unknown shape: {error}", deployment=name)
                 continue
             wanted = self._scope.temporal_namespaces
             if wanted and resource.spec.worker_options.temporal_namespace not in wanted:
@@ -170,7 +167,7 @@ class ClusterReader:
                 managed[name] = Managed(resource, endpoint, spec)
             except PinwatchError as error:
                 managed[name] = Managed(resource)
-                self._gaps.append(Gap(subject=f"the Connection of {name}", cause=str(error), deployment=name))
+                self._note_gap(f"the Connection of {name}", error, deployment=name)
         return managed, passed_over
 
     async def _connection(self, resource: WorkerDeployment, specs: dict[KubeName, Object]) -> Object:
@@ -216,9 +213,8 @@ class ClusterReader:
             return await self._cache.get(key, look, max_age=20)
         except Unreadable as error:
             subject = f"{reference.kind} {key[1]}/{reference.name}"
-            checks = (CheckId.CANNOT_RESTART,)
-            self._gaps.append(
-                Gap(subject=subject, cause=str(error), deployment=version.deployment_name, checks=checks)
+            self._note_gap(
+                subject, error, deployment=version.deployment_name, checks=(CheckId.CANNOT_RESTART,)
             )
             return False
 
@@ -232,9 +228,7 @@ class ClusterReader:
                     uids[name] = found["metadata"]["uid"] if found else None
                 except KubeError as error:
                     subject = f"the controller's namespace {name}"
-                    self._gaps.append(
-                        Gap(subject=subject, cause=str(error), checks=(CheckId.IDENTITY_MISMATCH,))
-                    )
+                    self._note_gap(subject, error, checks=(CheckId.IDENTITY_MISMATCH,))
         return uids
 
 

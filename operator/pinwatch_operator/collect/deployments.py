@@ -12,7 +12,7 @@ from temporalio.api.enums.v1 import TaskQueueType, WorkerDeploymentVersionStatus
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_operator.snapshot.temporal import Backlog, QueueType, Status, TaskQueue
+from pinwatch_operator.snapshot.temporal import Backlog, QueueType, Status, TaskQueue, Unread
 from pinwatch_operator.temporal.calls import Calls
 
 QUEUE_TYPES = {
@@ -30,8 +30,8 @@ class VersionFacts:
     status: Status
     since: datetime | None = None
     ramp: float | None = None
-    queues: tuple[TaskQueue, ...] | None = None
-    backlog: Mapping[TaskQueue, Backlog] | None = None
+    queues: tuple[TaskQueue, ...] | Unread = Unread.SKIPPED
+    backlog: Mapping[TaskQueue, Backlog] | Unread = Unread.SKIPPED
 
 
 NOT_REGISTERED = VersionFacts(Status.NOT_REGISTERED, queues=(), backlog={})
@@ -96,7 +96,9 @@ async def describe_version(call: Calls, version: Version, *, backlog: bool = Fal
         if stat.approximate_backlog_count
     }
     status, since = _status(response.worker_deployment_version_info)
-    return VersionFacts(status, since, queues=tuple(sorted(stats)), backlog=waiting if backlog else None)
+    return VersionFacts(
+        status, since, queues=tuple(sorted(stats)), backlog=waiting if backlog else Unread.SKIPPED
+    )
 
 
 def _status(info: Any) -> tuple[Status, datetime | None]:
@@ -105,6 +107,10 @@ def _status(info: Any) -> tuple[Status, datetime | None]:
     if status is Status.DRAINED:
         since = moment(info.drainage_info, "last_changed_time") or since
     return status, since
+
+
+def version_in(message: Any) -> Version | None:
+    return Version(message.deployment_name, message.build_id) if message.build_id else None
 
 
 def moment(message: Any, name: str) -> datetime | None:

@@ -42,21 +42,18 @@ class NamespaceReader:
     def close(self) -> None:
         self._cache.clear()
 
-    def reading(self, cluster: ClusterState | None) -> Reading:
-        return Reading(self._endpoint, self.call, self._cache, self._pace, self._limits, cluster)
-
     async def read(self, cluster: ClusterState | None) -> tuple[NamespaceState | None, list[Gap]]:
-        reading = self.reading(cluster)
+        reading = Reading(self._endpoint, self.call, self._cache, self._pace, self._limits, cluster)
         stamps = await self._list_deployments(reading)
         if stamps is None:
             return None, reading.gaps
         managers, versions = await _describe_deployments(reading, stamps)
         builds = BuildReader(reading, self._memory, versions)
         recorded = [record.version for record in (cluster.records if cluster else ()) if record.version]
-        _, schedules, stagnating, half_moved, gate_failures, failing = await asyncio.gather(
+        _, schedules, lulls, half_moved, gate_failures, failing = await asyncio.gather(
             builds.read(),
             read_schedules(reading),
-            progress.read_stagnating(reading, list(builds.builds.values())),
+            progress.read_lulls(reading, list(builds.builds.values())),
             self._moves.read(reading, {*versions, *recorded}),
             progress.read_gate_failures(reading),
             progress.read_failing(reading),
@@ -69,7 +66,7 @@ class NamespaceReader:
             schedules=schedules,
             failing=failing.by_version,
             failing_first_task=failing.first_task,
-            stagnating=stagnating,
+            lulls=lulls,
             half_moved=half_moved,
             gate_failures=gate_failures,
         )

@@ -16,5 +16,7 @@ class Pace:
 
 # Its deadline outlasts the 5 s for which a query first waits on a worker that has just died.
 ONCE = Pace(False, timedelta(seconds=2), timedelta(seconds=2), timedelta(seconds=7))
+UNPROBED = Pace(False, timedelta.max, timedelta.max, ONCE.probe_deadline)
+ALWAYS_PROBED = Pace(False, timedelta.min, timedelta.min, ONCE.probe_deadline)
 # A live idle worker polls every minute, so a healthy cluster is never probed.
 CONTINUOUS = Pace(True, timedelta(seconds=20), timedelta(seconds=70), timedelta(seconds=4))

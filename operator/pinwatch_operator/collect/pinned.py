@@ -1,6 +1,8 @@
 """How many runs are pinned to each version.
 
-Orphans are found from the runs, not from the version list, which forgets versions that still hold some.
+Temporal's version list forgets versions that still hold runs, so orphans are found from the runs: one query
+lists those that are not on a build known to be alive. A version with more runs than a page holds would hide
+the others, so it is remembered as crowded, left out of that query, and counted on its own.
 """
 
 from __future__ import annotations

@@ -13,10 +13,9 @@ from temporalio.api.enums.v1 import WorkerStatus, WorkerVersioningMode
 from temporalio.api.query.v1 import WorkflowQuery
 from temporalio.api.taskqueue.v1 import TaskQueue as TaskQueueMessage
 from temporalio.api.workflowservice import v1 as api
-from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.service import RPCStatusCode
 
-from pinwatch_operator.collect.deployments import QUEUE_TYPES, moment
+from pinwatch_operator.collect.deployments import QUEUE_TYPES, moment, version_in
 from pinwatch_operator.collect.reading import now
 from pinwatch_operator.snapshot.temporal import (
     Heartbeat,
@@ -46,7 +45,7 @@ async def read_pollers(call: Calls, queue: TaskQueue) -> list[Poller]:
             queue,
             poller.identity,
             poller.last_access_time.ToDatetime(UTC),
-            _version(poller.deployment_options),
+            version_in(poller.deployment_options),
             poller.deployment_options.worker_versioning_mode
             == WorkerVersioningMode.WORKER_VERSIONING_MODE_VERSIONED,
         )
@@ -67,7 +66,7 @@ async def read_heartbeats(call: Calls) -> list[Heartbeat]:
 
 
 def _heartbeat(beat: Any) -> Heartbeat | None:
-    version = _version(beat.deployment_version)
+    version = version_in(beat.deployment_version)
     if version is None or beat.status != WorkerStatus.WORKER_STATUS_RUNNING:
         return None
     slots = {
@@ -78,10 +77,6 @@ def _heartbeat(beat: Any) -> Heartbeat | None:
         k for k, info in slots.items() if info.current_used_slots >= max(1, info.current_available_slots)
     )
     return Heartbeat(beat.task_queue, version, beat.heartbeat_time.ToDatetime(UTC), full)
-
-
-def _version(message: Any) -> Version | None:
-    return Version(message.deployment_name, message.build_id) if message.build_id else None
 
 
 async def probe(call: Calls, runs: Runs, deadline: timedelta) -> Probe:

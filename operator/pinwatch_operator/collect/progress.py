@@ -18,7 +18,7 @@ from pinwatch_core.visibility import literal
 from pinwatch_operator.collect import runs
 from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.snapshot.temporal import Build, ListedRun, Runs, Stagnation, Status
+from pinwatch_operator.snapshot.temporal import Build, ListedRun, Lull, Runs, Status
 from pinwatch_operator.temporal.calls import Calls
 
 # The gate has its own check, and a proof is meant to fail on a worker that does not know it.
@@ -26,8 +26,6 @@ _NOT_OURS = "WorkflowType NOT STARTS_WITH 'Pinwatch'"
 _FAILING = f"{visibility.RUNNING} AND {runs.PROBLEMS} IS NOT NULL AND {_NOT_OURS}"
 _FINISHED = "ExecutionStatus IN ('Completed', 'ContinuedAsNew')"
 _ROWS = 200
-# Fewer runs than this, stuck or finished, are an anecdote.
-_ENOUGH = 3
 
 
 class Failing(NamedTuple):
@@ -52,23 +50,19 @@ async def _failing(call: Calls) -> Failing:
     return Failing(groups, tuple(unplaced))
 
 
-async def read_stagnating(reading: Reading, builds: Iterable[Build]) -> dict[Version, Stagnation]:
+async def read_lulls(reading: Reading, builds: Iterable[Build]) -> dict[Version, Lull]:
     patience = reading.limits.not_completing_after
 
-    async def read(version: Version) -> Stagnation | None:
-        cached = reading.cached(_stagnation, version, patience, max_age=patience.total_seconds() / 6)
+    async def read(version: Version) -> Lull | None:
+        cached = reading.cached(_lull, version, patience, max_age=patience.total_seconds() / 6)
         return await reading.attempt(cached, "completions", version, [CheckId.NOT_COMPLETING])
 
     due = [b.version for b in builds if b.status is Status.CURRENT and b.since and now() - b.since > patience]
-    due = list(filter(visibility.searchable, due))
-    return {
-        version: found
-        for version, found in zip(due, await asyncio.gather(*map(read, due)), strict=True)
-        if found
-    }
+    found = {version: read(version) for version in due if visibility.searchable(version)}
+    return {v: lull for v, lull in zip(found, await asyncio.gather(*found.values()), strict=True) if lull}
 
 
-async def _stagnation(call: Calls, version: Version, patience: timedelta) -> Stagnation | None:
+async def _lull(call: Calls, version: Version, patience: timedelta) -> Lull | None:
     on_build = visibility.on_version(version)
     # The controller's gate and pinwatch's own workflows complete even on a build that does no real work.
     gate_id = literal(f"test-{visibility.version_value(version)}-")
@@ -78,20 +72,14 @@ async def _stagnation(call: Calls, version: Version, patience: timedelta) -> Sta
     if last_completion and now() - last_completion < patience:
         return None
     since = f" AND StartTime > '{last_completion.isoformat()}'" if last_completion else ""
-    open_runs = f"{visibility.RUNNING} AND {own_work}{since}"
-    waiting, _ = await runs.newest(call, f"{open_runs} AND {runs.started_before(now() - patience)}", 50)
-    if len(waiting) < _ENOUGH:
+    open_runs = f"{visibility.RUNNING} AND {own_work}{since} AND {runs.started_before(now() - patience)}"
+    waiting, _ = await runs.newest(call, open_runs, 50)
+    if not waiting:
         return None
-    # Compare like with like: a workflow that has always taken weeks is not late after an hour.
     of_type = f"WorkflowType={literal(Counter(run.workflow_type for run in waiting).most_common(1)[0][0])}"
     in_deployment = f"TemporalWorkerDeployment={literal(version.deployment_name)}"
-    before, _ = await runs.newest(call, f"{_FINISHED} AND {in_deployment} AND {of_type}", 50)
-    if len(before) < _ENOUGH:
-        return None
-    usual = max(run.closed - run.started for run in before if run.closed)
-    late = f"{open_runs} AND {of_type} AND {runs.started_before(now() - max(patience, 2 * usual))}"
-    stuck = await runs.with_oldest(call, late)
-    return Stagnation(stuck, usual) if stuck.count >= _ENOUGH else None
+    finished, _ = await runs.newest(call, f"{_FINISHED} AND {in_deployment} AND {of_type}", 50)
+    return Lull(await runs.with_oldest(call, f"{open_runs} AND {of_type}"), tuple(finished))
 
 
 async def read_gate_failures(reading: Reading) -> dict[str, str]:

@@ -15,7 +15,7 @@ from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.collect.runs import run_of
 from pinwatch_operator.ids import SCHEDULE_CHECKS
 from pinwatch_operator.snapshot.temporal import ListedRun, ScheduleFacts
-from pinwatch_operator.temporal.calls import Calls
+from pinwatch_operator.temporal.calls import Calls, Unreadable
 
 _SKIPPING = (
     ScheduleOverlapPolicy.SCHEDULE_OVERLAP_POLICY_SKIP,
@@ -42,11 +42,11 @@ async def _read(reading: Reading, entry: Any) -> ScheduleFacts | None:
     upcoming, recent = _times(entry.info.future_action_times), entry.info.recent_actions
     quiet = not recent or now() - recent[-1].actual_time.ToDatetime(UTC) > _shortest_gap(upcoming)
     read = reading.cached(_describe, entry.schedule_id, quiet, max_age=15 if quiet else 600)
-    state = await reading.attempt(read, f"schedule {entry.schedule_id}", checks=SCHEDULE_CHECKS)
-    if state is None and upcoming and now() - upcoming[0] > reading.limits.schedule_overdue_after:
-        # The server's scheduler neither answers nor moves its list entry on.
-        return ScheduleFacts(id=entry.schedule_id, missed=(upcoming[0],))
-    return state
+    try:
+        return await read
+    except Unreadable as error:
+        reading.note_gap(f"schedule {entry.schedule_id}", str(error), checks=SCHEDULE_CHECKS)
+        return ScheduleFacts(id=entry.schedule_id, next_tick=min(upcoming, default=None))
 
 
 async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleFacts | None:
@@ -60,9 +60,6 @@ async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleFacts
         return None
     action = schedule.action.start_workflow
     running, missed = await _missed(call, schedule_id, described) if quiet else (None, ())
-    # Unpausing leaves a note but no time, and ticks that passed during a pause were not missed.
-    if not running and schedule.state.notes and info.missed_catchup_window < len(missed):
-        missed = ()
     return ScheduleFacts(
         id=schedule_id,
         task_queue=action.task_queue.name,
@@ -70,6 +67,8 @@ async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleFacts
         has_timeout=action.workflow_execution_timeout.ToTimedelta() > timedelta(0),
         running=running,
         missed=missed,
+        has_note=bool(schedule.state.notes),
+        ticks_lost=info.missed_catchup_window,
     )
 
 

@@ -6,7 +6,6 @@ import asyncio
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from datetime import datetime
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -17,15 +16,18 @@ from pinwatch_core.lenient import mapping
 from pinwatch_core.pod_template import config_references
 from pinwatch_operator.access import Access
 from pinwatch_operator.checks.workers import why_pods_fail
-from pinwatch_operator.collect import deployments, pollers, runs
+from pinwatch_operator.collect import runs
+from pinwatch_operator.collect.builds import read_build
 from pinwatch_operator.collect.cluster import ClusterReader
-from pinwatch_operator.collect.pace import ONCE
+from pinwatch_operator.collect.pace import ALWAYS_PROBED, UNPROBED
 from pinwatch_operator.kube_name import KubeName
+from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.locate import profile_in, reader_for
 from pinwatch_operator.restore.plan import RestoreAction, RestorePlan, plan_restore, recorded_manifest
 from pinwatch_operator.snapshot.cluster import Workload
-from pinwatch_operator.snapshot.temporal import EXAMPLES, Probe, Runs, Status, TaskQueue
+from pinwatch_operator.snapshot.temporal import Build, Probe, Status
 from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.runtime import quiet_runtime
@@ -58,17 +60,14 @@ async def restore(request: RestoreRequest, announce: Callable[[RestorePlan], Non
         reader = reader_for(kube, version.deployment_name)
         cluster, _ = await reader.read()
         recorded_manifest(cluster, version)
-        call, status, held, polls, unknown = None, Status.UNKNOWN, None, {}, []
+        call, before, status, held, unknown = None, None, Status.UNKNOWN, None, []
         try:
             profile = await profile_in(
                 cluster, reader, request.access, version.deployment_name, version.build_id
             )
             call = Calls(await connect_to(profile, lazy=True, runtime=quiet_runtime()))
-            status = (await deployments.describe_version(call, version)).status
-            held, polls = (
-                await runs.count(call, visibility.pinned_to(version)),
-                await _last_polls(call, version),
-            )
+            before = await read_build(call, version, UNPROBED)
+            status, held = before.status, await runs.count(call, visibility.pinned_to(version))
         except (PinwatchError, Unreadable) as error:
             # The workers may reach Temporal even where this machine cannot, so the restore goes ahead.
             call = None
@@ -91,7 +90,7 @@ async def restore(request: RestoreRequest, announce: Callable[[RestorePlan], Non
         if call:
             # A Deployment that was up already need not poll anew; one that was down must.
             await _wait(
-                call, reader, request, {} if outcome.plan.action is RestoreAction.WAIT else polls, outcome
+                call, reader, request, None if outcome.plan.action is RestoreAction.WAIT else before, outcome
             )
         return outcome
 
@@ -117,38 +116,23 @@ async def _apply(kube: Kube, namespace: str, plan: RestorePlan, *, dry_run: bool
         await kube.create(dict(plan.manifest), dry_run=dry_run)
 
 
-async def _last_polls(call: Calls, version: Version) -> dict[TaskQueue, datetime | None]:
-    polls = {}
-    for queue in (await deployments.describe_version(call, version)).queues or ():
-        own = [
-            p.last_poll
-            for p in await pollers.read_pollers(call, queue)
-            if p.versioned and p.version == version
-        ]
-        polls[queue] = max(own, default=None)
-    return polls
-
-
-async def _serves(call: Calls, version: Version, before: dict[TaskQueue, datetime | None]) -> bool:
+def _serves(build: Build, before: Build | None) -> bool:
     """Dead workers stay on the poller list, so each queue needs a poll that is new, and a run must answer."""
-    polls = await _last_polls(call, version)
-    if not polls or any(poll is None or poll == before.get(queue) for queue, poll in polls.items()):
-        return False
-    held, _ = await runs.newest(call, visibility.pinned_to(version), EXAMPLES)
-    return not held or await pollers.probe(call, Runs.of(held), ONCE.probe_deadline) is Probe.ANSWERED
+    polled = {p.queue for p in build.pollers or () if not (before and p in (before.pollers or ()))}
+    answers = build.probe is Probe.ANSWERED or not build.holds_runs
+    return polled == set(build.queues or ()) and answers and liveness(build, Thresholds()) is Liveness.ALIVE
 
 
 async def _wait(
-    call: Calls,
-    reader: ClusterReader,
-    request: RestoreRequest,
-    before: dict[TaskQueue, datetime | None],
-    outcome: RestoreOutcome,
+    call: Calls, reader: ClusterReader, request: RestoreRequest, before: Build | None, outcome: RestoreOutcome
 ) -> None:
     deadline = time.monotonic() + request.wait_seconds
     while True:
         try:
-            outcome.serving, unreadable = await _serves(call, request.version, before), None
+            outcome.serving, unreadable = (
+                _serves(await read_build(call, request.version, ALWAYS_PROBED), before),
+                None,
+            )
         except Unreadable as error:
             outcome.serving, unreadable = None, Unknown("whether the build serves", str(error))
         if outcome.serving:

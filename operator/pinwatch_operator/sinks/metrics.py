@@ -36,12 +36,12 @@ def _finding_runs(state: Published) -> Samples:
         yield (found.check, found.namespace, found.deployment, found.build_id), found.runs
 
 
-def _per_version(column: str) -> Callable[[Published], Samples]:
+def _per_version(name: str, meaning: str, column: str) -> Series:
     def read(state: Published) -> Samples:
         for row in version_rows(state.latest.snapshot) if state.latest else ():
             yield (row.namespace, row.deployment, row.build_id, row.status), getattr(row, column)
 
-    return read
+    return Series(name, (*_PLACE, "status"), meaning, read)
 
 
 def _single(value: Callable[[Published], float | None]) -> Callable[[Published], Samples]:
@@ -51,24 +51,9 @@ def _single(value: Callable[[Published], float | None]) -> Callable[[Published],
 SERIES = (
     Series("pinwatch_findings", ("check", "severity", "cause", *_PLACE), "Open findings.", _findings),
     Series("pinwatch_finding_runs", ("check", *_PLACE), "Runs that open findings affect.", _finding_runs),
-    Series(
-        "pinwatch_version_pinned_runs",
-        (*_PLACE, "status"),
-        "Open runs pinned to a version.",
-        _per_version("runs"),
-    ),
-    Series(
-        "pinwatch_version_pollers",
-        (*_PLACE, "status"),
-        "Workers that poll as a version.",
-        _per_version("pollers"),
-    ),
-    Series(
-        "pinwatch_version_ready_pods",
-        (*_PLACE, "status"),
-        "Ready pods of a version.",
-        _per_version("ready_pods"),
-    ),
+    _per_version("pinwatch_version_pinned_runs", "Open runs pinned to a version.", "runs"),
+    _per_version("pinwatch_version_pollers", "Workers that poll as a version.", "pollers"),
+    _per_version("pinwatch_version_ready_pods", "Ready pods of a version.", "ready_pods"),
     Series(
         "pinwatch_unknown",
         (),

@@ -46,9 +46,7 @@ def is_needed(record: Record, assessment: Assessment, cluster: ClusterState) -> 
     builds = [
         b for n in namespaces for b in n.builds_of(record.deployment) if record.version in (None, b.version)
     ]
-    if any(
-        b.routed or b.runs is None or b.holds_runs or (b.workload and b.workload.children) for b in builds
-    ):
+    if any(b.routed or not b.runs or b.holds_runs or (b.workload and b.workload.children) for b in builds):
         return True
     # A version's record can only be judged while its namespace is watched.
     place = (record.deployment, record.temporal_namespace)

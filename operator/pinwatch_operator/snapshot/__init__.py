@@ -52,12 +52,9 @@ class Snapshot:
     def builds(self) -> Iterator[tuple[NamespaceState, Build]]:
         return ((namespace, build) for namespace in self.namespaces for build in namespace.builds.values())
 
-    def managed(self) -> Iterator[tuple[NamespaceState, Managed]]:
-        """Each WorkerDeployment whose Temporal namespace could be read, with that namespace."""
-        by_endpoint = {namespace.endpoint: namespace for namespace in self.namespaces}
-        for managed in self.worker_deployments():
-            if managed.endpoint in by_endpoint:
-                yield by_endpoint[managed.endpoint], managed
+    def namespace_of(self, managed: Managed) -> NamespaceState | None:
+        """None if it could not be read."""
+        return next((each for each in self.namespaces if each.endpoint == managed.endpoint), None)
 
     def worker_deployments(self) -> Iterator[Managed]:
         if self.cluster and not self.cluster.stale:

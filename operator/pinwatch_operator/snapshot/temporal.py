@@ -6,7 +6,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from enum import Enum, StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -35,6 +35,16 @@ class Status(StrEnum):
     CREATED = "Created"
     NOT_REGISTERED = "NotRegistered"  # Never registered, or deleted since.
     UNKNOWN = "Unknown"
+
+
+class Unread(Enum):
+    """In place of a fact that the scan does not have. It is false, so `fact or ()` gives what is known."""
+
+    SKIPPED = "not needed"
+    FAILED = "failed"  # A gap in the snapshot says why.
+
+    def __bool__(self) -> Literal[False]:
+        return False
 
 
 class Probe(Enum):
@@ -95,20 +105,18 @@ class Backlog:
 
 @dataclass(frozen=True, kw_only=True)
 class Build:
-    """A version. None in a field means that it was not, or could not be, read."""
-
     version: Version
     status: Status
     seen: datetime  # When the pollers were read.
-    since: datetime | None = None  # When it took this status.
-    ramp: float | None = None
-    queues: tuple[TaskQueue, ...] | None = None
-    pollers: tuple[Poller, ...] | None = None
+    since: datetime | None = None  # When it took this status. None: Temporal has no time for that.
+    ramp: float | None = None  # None: it is not ramping.
+    queues: tuple[TaskQueue, ...] | Unread = Unread.SKIPPED
+    pollers: tuple[Poller, ...] | Unread = Unread.SKIPPED
     heartbeats: tuple[Heartbeat, ...] = ()
-    backlog: Mapping[TaskQueue, Backlog] | None = None
-    runs: Runs | None = None
-    probe: Probe | None = None
-    workload: Workload | None = None
+    backlog: Mapping[TaskQueue, Backlog] | Unread = Unread.SKIPPED
+    runs: Runs | Unread = Unread.FAILED
+    probe: Probe | Unread = Unread.SKIPPED
+    workload: Workload | None = None  # None: no cluster in sight speaks for it.
     patience: timedelta = timedelta(seconds=20)  # The silence after which it is probed.
     scales_from_zero: bool = False
     polled_without_pods: bool = False  # Something outside this cluster serves it.
@@ -124,7 +132,10 @@ class Build:
 
     @property
     def holds_runs(self) -> bool:
-        return self.runs is not None and self.runs.count > 0
+        return bool(self.runs and self.runs.count)
+
+    def draining_for(self, now: datetime) -> timedelta:
+        return now - self.since if self.since and self.status is Status.DRAINING else timedelta(0)
 
     def last_poll(self, *, name: str | None = None, type: QueueType | None = None) -> datetime | None:
         polls = (
@@ -149,14 +160,17 @@ class ScheduleFacts:
     has_timeout: bool = True
     running: ListedRun | None = None
     missed: tuple[datetime, ...] = ()  # Times since its last run began, or ended, at which it did not fire.
+    has_note: bool = False
+    ticks_lost: int = 0  # Those that the server itself gave up on, ever.
+    next_tick: datetime | None = None  # Only if it could not be described: what the list says.
 
 
 @dataclass(frozen=True)
-class Stagnation:
-    """Runs on the current build that have taken far longer than `usual`, with none completing since."""
+class Lull:
+    """Nothing has completed on a current build for a while."""
 
-    runs: Runs
-    usual: timedelta
+    waiting: Runs  # Its commonest type of run, of those that began since and are still open.
+    finished: tuple[ListedRun, ...]  # Runs of that type that any build of the deployment finished.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -168,7 +182,7 @@ class NamespaceState:
     schedules: tuple[ScheduleFacts, ...] = ()
     failing: Mapping[Version, Runs] = field(default_factory=dict)
     failing_first_task: tuple[ListedRun, ...] = ()
-    stagnating: Mapping[Version, Stagnation] = field(default_factory=dict)
+    lulls: Mapping[Version, Lull] = field(default_factory=dict)
     half_moved: Mapping[Version, Runs] = field(default_factory=dict)  # By the build that they were moved off.
     gate_failures: Mapping[str, str] = field(default_factory=dict)  # By workflow id.
 

@@ -19,6 +19,7 @@ from temporalio.client import Client
 from temporalio.service import RPCError, RPCStatusCode
 
 from pinwatch_core.pinning import once_queue_knows_build
+from pinwatch_operator.access import Endpoint
 from pinwatch_worker.connection import connection_failure
 
 _DEADLINE = timedelta(seconds=5)
@@ -85,6 +86,10 @@ class Calls:
         # The SDK starts a thread for each answer that waits for Python, so few calls go at once.
         self._in_flight = {name: asyncio.Semaphore(64 if patient else 6) for name in budgets}
         self._probing = asyncio.Semaphore(256)  # A probe of a dead build only waits.
+
+    @property
+    def endpoint(self) -> Endpoint:
+        return Endpoint(self.client.service_client.config.target_host, self.client.namespace)
 
     async def __call__(self, method: str, request: Any, *, deadline: timedelta | None = None) -> Any:
         deadline = deadline or (_PATIENT_DEADLINE if self._patient else _DEADLINE)
