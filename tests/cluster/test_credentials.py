@@ -5,7 +5,7 @@ import base64
 from pinwatch.local.processes import eventually, free_port
 from pinwatch.local.temporal import set_current
 from tests.support.checking import check, run_printed, until_found
-from tests.support.gateway import Gateway
+from tests.support.gateway import Authority, Gateway
 from tests.support.operator import Operator
 
 
@@ -69,6 +69,30 @@ async def test_mutual_tls(cluster, temporal, fleet, site, tmp_path):
             await operator.until("pinwatch_unknown", lambda count: count > 0)
             secret(site, "client", tls_files(gateway, "second"))
             await operator.reports()
+
+
+async def test_a_ca_that_issued_only_the_client_certificate(cluster, temporal, fleet, site, tmp_path):
+    """As with Temporal Cloud and cert-manager: the server's certificate comes from a public root."""
+    async with Gateway(temporal.address, mutual=True, accepted={"workers"}) as gateway:
+        (tmp_path / "roots.crt").write_bytes(gateway.authority.pem)
+        files = tls_files(gateway, "workers") | {"ca.crt": Authority("another").pem}
+        env = {"TEMPORAL_ADDRESS": gateway.address} | mount(tmp_path, files)
+        roots = {"SSL_CERT_FILE": str(tmp_path / "roots.crt")}
+        await fleet.release("v1", env=env | roots)
+        assert (await check(fleet.client, env=env)).code == 2
+
+        secret(site, "client", files)
+        connection = {"hostPort": gateway.address, "mutualTLSSecretRef": {"name": "client"}}
+        site.declare(current="v1", connection=connection)
+        site.up("v1")
+        assert (await check(None, "--kube", "-n", site.namespace, env=site.env | roots)).code == 0
+
+
+async def test_empty_variables_count_as_unset(fleet):
+    names = ("API_KEY", "PROFILE", "TLS", "TLS_CLIENT_CERT_DATA", "TLS_SERVER_NAME")
+    empty = {f"TEMPORAL_{name}": "" for name in names}
+    await fleet.release("v1", env=empty)
+    assert (await check(fleet.client, env=empty)).code == 0
 
 
 async def test_api_key(cluster, temporal, fleet, site, tmp_path):

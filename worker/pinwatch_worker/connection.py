@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
+import os
+import ssl
 from pathlib import Path
 from typing import Any
 
@@ -19,8 +22,10 @@ def load_profile(
     address: str | None = None, namespace: str | None = None, profile: str | None = None
 ) -> ClientConfigProfile:
     """Flags win over variables, which win over the profile file."""
+    # CI systems pass an absent secret as an empty variable, and the SDK turns TLS on for an empty API key.
+    variables = {name: value for name, value in os.environ.items() if value.strip()}
     try:
-        loaded = ClientConfigProfile.load(profile)
+        loaded = ClientConfigProfile.load(profile, override_env_vars=variables)
     except RuntimeError as error:
         raise PinwatchError(f"cannot read the Temporal client configuration: {error}") from error
     tls = loaded.tls
@@ -28,13 +33,30 @@ def load_profile(
     if tls and tls.server_root_ca_cert is None and isinstance(tls.client_cert, Path):
         authority = tls.client_cert.with_name("ca.crt")
         if authority.is_file():
-            tls = dataclasses.replace(tls, server_root_ca_cert=authority)
+            tls = dataclasses.replace(tls, server_root_ca_cert=with_system_roots(authority.read_bytes()))
     return dataclasses.replace(
         loaded,
         address=address or loaded.address or DEFAULT_ADDRESS,
         namespace=namespace or loaded.namespace or DEFAULT_NAMESPACE,
+        api_key=loaded.api_key or None,
         tls=tls,
     )
+
+
+def with_system_roots(authority: bytes) -> bytes:
+    """The SDK trusts a given CA instead of the system's roots, where the controller trusts both.
+
+    A Secret's ca.crt is often only the issuer of the client certificate, as with Temporal Cloud.
+    """
+    return authority + b"\n" + _system_roots()
+
+
+@functools.cache
+def _system_roots() -> bytes:
+    paths = ssl.get_default_verify_paths()
+    files = [Path(paths.cafile)] if paths.cafile else []
+    files += sorted(Path(paths.capath).glob("*.[0-9]")) if paths.capath else []
+    return b"\n".join(file.read_bytes() for file in files if file.is_file())
 
 
 async def connect_to(profile: ClientConfigProfile, **client_options: Any) -> Client:

@@ -11,6 +11,7 @@ from temporalio.envconfig import ClientConfigProfile, ClientConfigTLS
 
 from pinwatch_core.kube import Kube
 from pinwatch_core.manifests import ConnectionSpec, SecretRef
+from pinwatch_worker.connection import with_system_roots
 from pinwatch_worker.errors import PinwatchError
 
 
@@ -43,6 +44,8 @@ async def profile_for(
     if reference := spec.api_key_secret_ref:
         key = reference.key or ""
         api_key = (await secret(reference, key))[key].decode(errors="replace").strip()
+        if not api_key:
+            raise PinwatchError(f"the key {key} of Secret {reference.name} is empty")
     if spec.tls and (reference := spec.tls.ca_cert_secret_ref):
         key = reference.key or "ca.crt"
         authority = (await secret(reference, key))[key]
@@ -50,7 +53,7 @@ async def profile_for(
     if pair or api_key or authority or (spec.tls and spec.tls.server_name):
         tls = ClientConfigTLS(
             server_name=(spec.tls.server_name if spec.tls else None) or spec.host_port.rpartition(":")[0],
-            server_root_ca_cert=authority,
+            server_root_ca_cert=with_system_roots(authority) if authority else None,
             client_cert=pair.get("tls.crt"),
             client_private_key=pair.get("tls.key"),
         )
