@@ -12,6 +12,8 @@ import json
 import os
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from email.utils import parsedate_to_datetime
 from http import HTTPStatus
 from typing import Any
 from urllib.parse import quote
@@ -62,6 +64,11 @@ class Login:
 class Kube:
     def __init__(self, api: client.ApiClient) -> None:
         self._api = api
+        self._clock_ahead = timedelta()
+
+    def now(self) -> datetime:
+        """The API server's time, to the second, going by its last answer."""
+        return datetime.now(UTC) + self._clock_ahead
 
     async def list(self, kind: str, namespaces: Sequence[str] = (), *, selector: str = "") -> list[Object]:
         """With no namespaces, the whole cluster. A kind that is not installed raises, with status 404."""
@@ -70,14 +77,21 @@ class Kube:
     async def each(
         self, kind: str, namespaces: Sequence[str] = (), *, selector: str = ""
     ) -> AsyncIterator[Object]:
-        """Like `list`, for a caller that keeps a little of each object: only one page is ever in memory."""
+        """Like `list`, for a caller that keeps a little of each object."""
         for namespace in namespaces or [""]:
-            query = {"limit": str(_PAGE), "labelSelector": selector, "continue": ""}
+            # Before Kubernetes 1.34 a paged list is read from etcd, which cannot filter by label and so reads
+            # every object of the kind. Version 0 asks for the API server's cache, which can.
+            query = {
+                "limit": str(_PAGE),
+                "labelSelector": selector,
+                "resourceVersion": "0" if selector else "",
+            }
             while True:
                 page = await self._call("list", "GET", kind, namespace, query=query)
-                while page.get("items"):
-                    yield page["items"].pop(0)
-                query["continue"] = page["metadata"].get("continue", "")
+                items = (page.pop("items", None) or [])[::-1]
+                while items:
+                    yield items.pop()
+                query |= {"continue": page["metadata"].get("continue", ""), "resourceVersion": ""}
                 if not query["continue"]:
                     break
 
@@ -149,6 +163,8 @@ class Kube:
                 content = await response.read()  # type: ignore[no-untyped-call]
         except (OSError, aiohttp.ClientError, client.ApiException) as error:
             raise KubeError(f"{action}: {str(error) or 'the API server did not answer in time'}") from error
+        with contextlib.suppress(ValueError):
+            self._clock_ahead = parsedate_to_datetime(response.getheader("Date", "")) - datetime.now(UTC)  # type: ignore[no-untyped-call]
         with contextlib.suppress(ValueError):
             answer: Object = json.loads(content)
             if response.status < HTTPStatus.MULTIPLE_CHOICES:

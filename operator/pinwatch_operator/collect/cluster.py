@@ -20,7 +20,6 @@ from pinwatch_core.pod_template import ConfigReference, config_references
 from pinwatch_operator.access import Endpoint
 from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.credentials import profile_for
-from pinwatch_operator.collect.reading import now
 from pinwatch_operator.collect.workloads import VERSIONED, child_of, pod_of, version_of, workloads
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.kube_name import KubeName
@@ -72,7 +71,7 @@ class ClusterReader:
             self._list("WorkerDeployment"),
             self._list("Connection"),
             self._by_version("Deployment", child_of),
-            self._by_version("Pod", lambda pod: pod_of(pod, now(), self._limits.start_grace)),
+            self._by_version("Pod", lambda pod: pod_of(pod, self._kube.now(), self._limits.start_grace)),
             self._records(),
             return_exceptions=True,
         )
