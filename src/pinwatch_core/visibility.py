@@ -11,7 +11,11 @@ from pinwatch_worker.errors import PinwatchError
 VERSION = "TemporalWorkerDeploymentVersion"
 USED_VERSIONS = "TemporalUsedWorkerDeploymentVersions"
 RUNNING = "ExecutionStatus='Running'"
-PINNED = f"{RUNNING} AND TemporalWorkflowVersioningBehavior='Pinned'"
+# A paused run is open too, but a server that cannot pause runs refuses a query with that word.
+OPEN = (
+    "ExecutionStatus NOT IN ('Completed', 'Failed', 'Canceled', 'Terminated', 'ContinuedAsNew', 'TimedOut')"
+)
+PINNED = f"{OPEN} AND TemporalWorkflowVersioningBehavior='Pinned'"
 
 
 def literal(text: str) -> str:
@@ -45,6 +49,10 @@ def on_version(version: Version) -> str:
             "or a control character; select its runs by workflow id"
         )
     return f"{VERSION}={literal(version_value(version))}"
+
+
+def in_deployment(name: str) -> str:
+    return f"TemporalWorkerDeployment={literal(name)}"
 
 
 def pinned_to(version: Version) -> str:

@@ -20,6 +20,7 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from pinwatch_core.pinning import once_queue_knows_build
 from pinwatch_operator.access import Endpoint
+from pinwatch_operator.temporal.abilities import Abilities
 from pinwatch_worker.connection import connection_failure
 
 _DEADLINE = timedelta(seconds=5)
@@ -79,6 +80,7 @@ class Calls:
 
     def __init__(self, client: Client, *, budgeted: bool = False, patient: bool = False) -> None:
         self.client, self._patient = client, patient
+        self.abilities = Abilities()  # Until `learn_abilities` has asked.
         self.made: Counter[str] = Counter()
         # Under a fifth of the stock limits per namespace: 10, 50 and 2,400 calls a second.
         budgets = {"visibility": Budget(1.6, 21), "deployment": Budget(8, 105), "general": Budget(100, 600)}
@@ -93,7 +95,8 @@ class Calls:
 
     async def __call__(self, method: str, request: Any, *, deadline: timedelta | None = None) -> Any:
         deadline = deadline or (_PATIENT_DEADLINE if self._patient else _DEADLINE)
-        request.namespace = self.client.namespace
+        if hasattr(request, "namespace"):
+            request.namespace = self.client.namespace
         limit = limit_of(method)
         refusals = 0
         while True:
@@ -124,6 +127,10 @@ class Calls:
             request.next_page_token = page.next_page_token
             if not page.next_page_token:
                 return
+
+    async def learn_abilities(self) -> Abilities:
+        self.abilities = Abilities((await self("get_system_info", api.GetSystemInfoRequest())).server_version)
+        return self.abilities
 
     async def describe(self, workflow_id: str, run_id: str = "") -> Any:
         """None if the run is gone. Without a run id, the newest run."""
