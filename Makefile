@@ -1,4 +1,6 @@
 PYTHON ?= python3
+# The commit whose histories must all still be there.
+BASE ?= HEAD
 BIN := .venv/bin
 READY := .venv/.ready
 COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
@@ -21,7 +23,7 @@ lint: $(READY)
 	$(BIN)/lint-imports
 
 corpus: $(READY)
-	$(BIN)/pinwatch replay histories --app pinwatch_renewal.app:app
+	$(BIN)/pinwatch replay histories --app pinwatch_renewal.app:app --base $(BASE)
 
 drills: $(READY)
 	$(BIN)/python -m tests.drills

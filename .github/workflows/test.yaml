@@ -21,4 +21,4 @@ jobs:
         with:
           path: ~/.cache/pinwatch
           key: programs-${{ hashFiles('src/pinwatch_core/programs.py') }}
-      - run: make test
+      - run: make test BASE=origin/main

@@ -1,4 +1,4 @@
-"""The repository as it was at a revision, without touching the checkout or its index."""
+"""Ask git, without touching the checkout or its index."""
 
 from __future__ import annotations
 
@@ -12,13 +12,24 @@ from pathlib import Path
 from pinwatch_worker.errors import PinwatchError
 
 
-def git(folder: Path, *arguments: str, **variables: str) -> str:
-    done = subprocess.run(
-        ["git", "-C", folder, *arguments], env=os.environ | variables, capture_output=True, text=True
-    )
+class GitError(PinwatchError):
+    pass
+
+
+def git_bytes(folder: Path, *arguments: str, **variables: str) -> bytes:
+    try:
+        done = subprocess.run(
+            ["git", "-C", folder, *arguments], env=os.environ | variables, capture_output=True
+        )
+    except FileNotFoundError as error:
+        raise GitError("git is not installed") from error
     if done.returncode:
-        raise PinwatchError(f"git {arguments[0]}: {done.stderr.strip()}")
-    return done.stdout.strip()
+        raise GitError(f"git {arguments[0]}: {' '.join(os.fsdecode(done.stderr).split())}")
+    return done.stdout
+
+
+def git(folder: Path, *arguments: str, **variables: str) -> str:
+    return os.fsdecode(git_bytes(folder, *arguments, **variables)).strip()
 
 
 @contextlib.contextmanager

@@ -124,7 +124,7 @@ def test_a_hang_or_a_crash_is_blamed_on_its_file_and_the_rest_go_on(project, exp
     )
     result = replay(project, exported, "--timeout", "8", source=edited(SHOP, SLEEP, trouble))
     broken = {name: verdict for name, verdict in verdicts(result).items() if verdict != "pass"}
-    assert broken == {"gift": "timeout", "plain": "fail", "old": "timeout"}
+    assert broken == {"gift": "timeout", "plain": "unknown", "old": "timeout"}
     assert f"shop.py:{line_of(SLEEP) + 1})" in result.out
     assert f"shop.py:{line_of(SLEEP) + 5})" in result.out
 
@@ -145,7 +145,9 @@ def test_accepted_drift_is_recorded_and_other_drift_still_blocks(project):
     intended = edited(SHOP, 'return "ended"', 'return "over"')
     assert replay(project, "histories", source=intended).code == 1
     assert replay(project, "histories", "--accept-drift").code == 0
-    assert 'was "ended", is now "over"' in (project / "histories/index.yaml").read_text()
+    index = (project / "histories/index.yaml").read_text()
+    assert "the workflow's completion: result changed" in index.replace("''", "'")
+    assert "ended" not in index
     assert replay(project, "histories/Subscription").code == 0
     other = replay(project, "histories", source=edited(SHOP, 'return "ended"', 'return "done"'))
     assert (other.code, list(verdicts(other).values()).count("drift")) == (1, 1)
@@ -213,8 +215,13 @@ async def test_live_replays_open_runs_and_stores_nothing(project, shop):
     arguments = ("replay", "--workflows", "shop", "--format", "json", "--live")
     result = await pinwatch_async(*arguments, "WorkflowType='Checkout'", client=shop, cwd=project)
     assert [(each["file"].split()[0], each["verdict"]) for each in result.json["results"]] == [
-        ("open-zquser@zqmail.example", "drift")
+        ("run", "drift")
     ]
+    assert "zq" not in result.out and "2 days" not in result.out
+    shown = await pinwatch_async(
+        *arguments, "WorkflowType='Checkout'", "--show-values", client=shop, cwd=project
+    )
+    assert "open-zquser@zqmail.example" in shown.out and "is now 2 days" in shown.out
     assert set(project.rglob("*.json")) == before
     assert checks(await pinwatch_async(*arguments, "WorkflowType='Gift'", client=shop, cwd=project)) == [
         "NoHistories"

@@ -1,4 +1,4 @@
-"""The two places where the runner goes beyond the SDK's replayer: used sandboxes, and open runs."""
+"""Many histories share a runner, and a run may be caught at any moment."""
 
 import json
 
@@ -14,9 +14,6 @@ import collections, functools, io, itertools, random
 from datetime import date
 from temporalio import workflow
 
-with workflow.unsafe.sandbox_unrestricted(), open("imports", "a") as log:
-    log.write("{name} ")
-del log
 {state}
 
 @workflow.defn(name="{name}")
@@ -45,11 +42,16 @@ LEFTOVERS = {
     "deque": ("Q = collections.deque([0, 1])", "seen = Q[0]; Q.rotate()"),
     "stream": ("S = io.StringIO()", "seen = S.tell(); S.write('x')"),
     "random": ("R = random.Random(1)", "seen = R.random() > 0.2"),
+    "abstract": ("import abc\nclass A(abc.ABC): pass", "seen = issubclass(Flow, A); A.register(Flow)"),
+    "dataclass": (
+        "import dataclasses\n@dataclasses.dataclass\nclass D: x: int = 0",
+        "seen = D().x; D.__init__.__defaults__ = (1,)",
+    ),
     "late_import": ("", "import late; seen = len(late.L); late.L.append(1)"),
 }
 
 
-async def test_a_used_sandbox_never_turns_a_failure_into_a_pass(exported, tmp_path, monkeypatch):
+async def test_one_history_leaves_nothing_behind_for_the_next(exported, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     cases = {**LEFTOVERS, "clean": ("", "seen = name != 'today' or date.today()")}
     for name, (state, touch) in cases.items():
@@ -67,9 +69,8 @@ async def test_a_used_sandbox_never_turns_a_failure_into_a_pass(exported, tmp_pa
             name: {"drift"} for name in LEFTOVERS
         }
         assert await verdicts("clean", 10) == {"pass"}
-        assert (tmp_path / "imports").read_text().count("clean") < 5
 
-        # The restrictions still hold in a sandbox that has been used.
+        # The restrictions still hold on the eleventh run.
         document = json.loads(history)
         document["events"][0]["workflowExecutionStartedEventAttributes"]["input"] = ["today"]
         assert await verdicts("clean", 1, json.dumps(document)) == {"fail"}

@@ -13,11 +13,15 @@ from typing import Any
 
 from temporalio import workflow
 from temporalio.client import Client
+from temporalio.client import Plugin as ClientPlugin
 from temporalio.converter import DataConverter
+from temporalio.runtime import Runtime
 from temporalio.worker import Interceptor, WorkflowRunner
+from temporalio.worker import Plugin as WorkerPlugin
 from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner
 
 from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.replay.sdk import workflow_definition
 from pinwatch_worker.schedules import DeclaredSchedule
 
 # Set by the library or by a field of WorkerApp. Passing one of them another way could switch versioning
@@ -63,6 +67,10 @@ class WorkerApp:
     interceptors: Sequence[Interceptor] = ()
     workflow_runner: WorkflowRunner = field(default_factory=SandboxedWorkflowRunner)
     workflow_failure_exception_types: Sequence[type[BaseException]] = ()
+    # The SDK's plugins, for clients, for workers or for both.
+    plugins: Sequence[ClientPlugin | WorkerPlugin] = ()
+    # In place of the library's own, which serves metrics and forwards the logs of the SDK's core.
+    runtime: Runtime | None = None
     schedules: Sequence[DeclaredSchedule] = ()
     # Plain or async functions. One that raises or returns False fails the rollout gate.
     gate_checks: Sequence[Callable[[], Any]] = ()
@@ -73,16 +81,24 @@ class WorkerApp:
         names = [queue.name for queue in self.queues]
         if len(set(names)) < len(names):
             raise PinwatchError(f"a task queue is declared twice: {', '.join(names)}")
+        if strangers := [each for each in self.plugins if not isinstance(each, ClientPlugin | WorkerPlugin)]:
+            raise PinwatchError(
+                f"plugins must be instances of the SDK's Plugin classes, unlike {strangers[0]!r}"
+            )
         for queue in self.queues:
-            if not (queue.workflows or queue.activities):
-                raise PinwatchError(f"task queue {queue.name!r} has no workflows and no activities")
+            serves_nexus = queue.worker_options.get("nexus_service_handlers")
+            if not (queue.workflows or queue.activities or serves_nexus or self.plugins):
+                raise PinwatchError(
+                    f"task queue {queue.name!r} has no workflows and no activities, and no Nexus service"
+                )
             if reserved := sorted(_RESERVED_OPTIONS & queue.worker_options.keys()):
                 raise PinwatchError(f"worker_options may not set {', '.join(reserved)}")
         _refuse_fatal_nondeterminism(
             "workflow_failure_exception_types", self.workflow_failure_exception_types
         )
         for workflow_class in self.all_workflows:
-            definition = workflow_definition(workflow_class)
+            if not (definition := workflow_definition(workflow_class)):
+                raise PinwatchError(f"{workflow_class.__name__} is not decorated with @workflow.defn")
             _refuse_fatal_nondeterminism(
                 f"failure_exception_types of {workflow_class.__name__}", definition.failure_exception_types
             )
@@ -93,16 +109,17 @@ class WorkerApp:
         return (main, *self.extra_queues)
 
     @property
+    def client_plugins(self) -> list[ClientPlugin]:
+        """The client hands those that are also for workers on to them."""
+        return [plugin for plugin in self.plugins if isinstance(plugin, ClientPlugin)]
+
+    @property
+    def worker_plugins(self) -> list[WorkerPlugin]:
+        return [plugin for plugin in self.plugins if not isinstance(plugin, ClientPlugin)]
+
+    @property
     def all_workflows(self) -> tuple[type, ...]:
         return tuple(dict.fromkeys(cls for queue in self.queues for cls in queue.workflows))
-
-
-def workflow_definition(workflow_class: type) -> Any:
-    """What `@workflow.defn` recorded on a class. The SDK has no public reader for it."""
-    definition = vars(workflow_class).get("__temporal_workflow_definition")
-    if definition is None:
-        raise PinwatchError(f"{workflow_class.__name__} is not decorated with @workflow.defn")
-    return definition
 
 
 def _refuse_fatal_nondeterminism(setting: str, types: Sequence[type[BaseException]]) -> None:

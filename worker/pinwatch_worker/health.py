@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 import logging
 import time
+from collections.abc import Sequence
 from datetime import timedelta
 from http import HTTPStatus
 
@@ -18,11 +19,15 @@ from temporalio.api.workflowservice.v1 import (
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion
 from temporalio.service import RPCError, RPCStatusCode
-
-from pinwatch_worker.app import WorkerApp
+from temporalio.worker import Worker
 
 logger = logging.getLogger(__name__)
 
+_POLLED = {
+    "workflows": TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
+    "activities": TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY,
+    "nexus_service_handlers": TaskQueueType.TASK_QUEUE_TYPE_NEXUS,
+}
 _FIRST_COMPLAINT_SECONDS = 10
 _COMPLAINT_EVERY_SECONDS = 60
 
@@ -45,15 +50,16 @@ class Probes:
             await writer.drain()
 
 
-async def wait_until_registered(client: Client, app: WorkerApp, version: WorkerDeploymentVersion) -> None:
+async def wait_until_registered(
+    client: Client, workers: Sequence[Worker], version: WorkerDeploymentVersion
+) -> None:
     """Return once Temporal lists every one of the app's queues under this version.
 
     Temporal refuses the polls of a version that it will not register, and the SDK retries them in silence.
     """
-    # Every queue has activities: a workflow queue carries the gate's.
-    wanted = {(queue.name, TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY) for queue in app.queues}
-    wanted |= {
-        (queue.name, TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW) for queue in app.queues if queue.workflows
+    configs = [worker.config(active_config=True) for worker in workers]  # With what plugins have added.
+    wanted = {
+        (each["task_queue"], kind) for each in configs for name, kind in _POLLED.items() if each.get(name)
     }
     request = DescribeWorkerDeploymentVersionRequest(
         namespace=client.namespace,

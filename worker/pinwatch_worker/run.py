@@ -24,7 +24,7 @@ from pinwatch_worker.identity import version_from
 from pinwatch_worker.rotation import wait_for_new_credentials
 from pinwatch_worker.runtime import worker_runtime
 from pinwatch_worker.schedules import keep_schedules
-from pinwatch_worker.unversioned import UnversionedRunner
+from pinwatch_worker.unversioned import Unversioned
 from pinwatch_worker.workers import build_workers
 
 logger = logging.getLogger("pinwatch_worker")
@@ -54,18 +54,20 @@ async def run(reference: str, settings: Settings) -> Ending:
     version = version_from(os.environ, unversioned=settings.unversioned)
     app = load_app(reference)
     if version is None:
-        app = replace(app, workflow_runner=UnversionedRunner(app.workflow_runner))
+        app = replace(app, plugins=[*app.plugins, Unversioned()])
     probes = Probes()
     try:
         if settings.health_port:
             await asyncio.start_server(probes.answer, settings.host, settings.health_port)
-        runtime = worker_runtime(
+        runtime = app.runtime or worker_runtime(
             f"{settings.host}:{settings.metrics_port}" if settings.metrics_port else None
         )
     except (OSError, ValueError, RuntimeError) as error:
         raise PinwatchError(f"cannot serve probes and metrics on {settings.host}: {error}") from error
     profile = load_profile()
-    client = await connect_to(profile, data_converter=app.data_converter, runtime=runtime)
+    client = await connect_to(
+        profile, data_converter=app.data_converter, runtime=runtime, plugins=app.client_plugins
+    )
     rotated = asyncio.create_task(wait_for_new_credentials(profile, runtime))
 
     # A failed SDK worker can hang in its own shutdown, so its task ending is not enough to go by.
@@ -81,7 +83,7 @@ async def run(reference: str, settings: Settings) -> Ending:
         else:
             logger.warning("versioning OFF: runs will not be pinned, and schedules are not written")
         polling = [asyncio.create_task(worker.run()) for worker in workers]
-        upkeep = asyncio.create_task(_become_ready(client, app, version, probes, settings))
+        upkeep = asyncio.create_task(_become_ready(client, app, workers, version, probes, settings))
         stopped = _stop_requested()
         await asyncio.wait([*polling, failed, stopped, rotated], return_when=asyncio.FIRST_COMPLETED)
 
@@ -97,12 +99,13 @@ async def run(reference: str, settings: Settings) -> Ending:
 async def _become_ready(
     client: Client,
     app: WorkerApp,
+    workers: Sequence[Worker],
     version: WorkerDeploymentVersion | None,
     probes: Probes,
     settings: Settings,
 ) -> None:
     if version:
-        await wait_until_registered(client, app, version)
+        await wait_until_registered(client, workers, version)
     probes.ready = True
     logger.info("ready on %s", ", ".join(queue.name for queue in app.queues))
     if version and app.schedules:

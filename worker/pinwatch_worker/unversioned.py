@@ -5,35 +5,33 @@ The server refuses every task that an unversioned worker completes with a behavi
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from typing import Any
 
-from temporalio.worker import WorkflowInstanceDetails, WorkflowRunner
+from temporalio.worker import Plugin, Replayer, Worker, WorkerConfig
+
+from pinwatch_worker.replay import sdk
 
 
-class UnversionedRunner(WorkflowRunner):
-    def __init__(self, inner: WorkflowRunner) -> None:
-        self._inner = inner
+class Unversioned(Plugin):
+    """A plugin, so that it wraps the runner after the app's own plugins have had their say."""
 
-    def prepare_workflow(self, defn: Any) -> None:
-        self._inner.prepare_workflow(defn)
+    def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
+        config["workflow_runner"] = _WithoutBehaviour(config["workflow_runner"])
+        config["unsandboxed_workflow_runner"] = _WithoutBehaviour(config["unsandboxed_workflow_runner"])
+        return config
 
-    def set_worker_level_failure_exception_types(self, types: Sequence[type[BaseException]]) -> None:
-        self._inner.set_worker_level_failure_exception_types(types)
+    def run_worker(self, worker: Worker, next: Any) -> Any:
+        return next(worker)
 
-    def create_instance(self, det: WorkflowInstanceDetails) -> Any:
-        return _WithoutBehaviour(self._inner.create_instance(det))
+    def configure_replayer(self, config: Any) -> Any:
+        return config
+
+    def run_replayer(self, replayer: Replayer, histories: Any, next: Any) -> Any:
+        return next(replayer, histories)
 
 
-class _WithoutBehaviour:
-    def __init__(self, inner: Any) -> None:
-        self._inner = inner
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._inner, name)
-
-    def activate(self, activation: Any) -> Any:
-        completion = self._inner.activate(activation)
-        if completion.HasField("successful"):
-            completion.successful.ClearField("versioning_behavior")
+class _WithoutBehaviour(sdk.WrappedRunner):
+    def around(self, activation: Any, activate: sdk.Activate) -> sdk.Completion:
+        completion = activate()
+        completion.clear_behaviour()
         return completion

@@ -55,6 +55,7 @@ def build_workers(
                 workflows=workflows,
                 activities=activities,
                 interceptors=app.interceptors,
+                plugins=app.worker_plugins,
                 workflow_runner=app.workflow_runner,
                 workflow_failure_exception_types=app.workflow_failure_exception_types,
                 deployment_config=deployment,

@@ -36,6 +36,12 @@ FIXTURE_NOT_INDEXED = Check(
     "A file in a corpus is not in its index. It is replayed, but it is not protected and may be unredacted.",
     "Move it out of the corpus and add it with `pinwatch capture FILE`.",
 )
+FIXTURE_REDACTED_AGAIN = Check(
+    "FixtureRedactedAgain",
+    Severity.INFO,
+    "Histories have the events that they have in the git base, with other values.",
+    "Nothing, if this change is from `pinwatch capture --again`. It should change no workflow code as well.",
+)
 PATCH_UNDATED = Check(
     "PatchUndated",
     Severity.WARNING,
@@ -67,5 +73,12 @@ PATCH_SIDE_NOT_COVERED = Check(
     "Add one with `pinwatch capture`: from the old build for the old side, and from this code for the new.",
 )
 
-REPLAY_CHECKS = (NO_HISTORIES, TYPE_NOT_COVERED, FIXTURE_EDITED, FIXTURE_REMOVED, FIXTURE_NOT_INDEXED)
+REPLAY_CHECKS = (
+    NO_HISTORIES,
+    TYPE_NOT_COVERED,
+    FIXTURE_EDITED,
+    FIXTURE_REMOVED,
+    FIXTURE_NOT_INDEXED,
+    FIXTURE_REDACTED_AGAIN,
+)
 PATCH_CHECKS = (PATCH_UNDATED, PATCH_OVERDUE, PATCH_DATE_TOO_EARLY, PATCH_UNBOUNDED, PATCH_SIDE_NOT_COVERED)

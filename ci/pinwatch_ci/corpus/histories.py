@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 import hashlib
 import os
 from collections.abc import Awaitable, Callable, Iterator, Sequence
@@ -16,6 +18,7 @@ from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import MAX_HISTORY_BYTES, TOO_LARGE, Job, Problem, Result
+from pinwatch_worker.replay.seeds import Again
 
 if TYPE_CHECKING:
     from temporalio.client import Client
@@ -29,6 +32,7 @@ _LONG_BYTES = 2**20
 class History:
     name: str  # A file's path, or a run.
     job: Job
+    again: Again  # Reads it anew, so that nobody need keep `data`.
     data: bytes = b""
     fixture: Fixture | None = None
     unreadable: str = ""
@@ -51,6 +55,7 @@ class Files:
     whole: list[Corpus] = field(default_factory=list)  # Corpora that lie wholly under the paths.
     folders: list[Path] = field(default_factory=list)
     _corpora: dict[Path, Corpus | None] = field(default_factory=dict)
+    _piped: dict[str, bytes] = field(default_factory=dict)  # What can be read only once.
 
     @classmethod
     def under(cls, paths: Sequence[Path], namespace: str | None = None) -> Files:
@@ -58,6 +63,8 @@ class Files:
         for path in paths:
             if not path.exists():
                 raise PinwatchError(f"{path} does not exist")
+            if not (path.is_dir() or path.is_file()):
+                files._piped[str(path)] = _bounded(path)
             for file in files._walk(path) if path.is_dir() else [path]:
                 if (real := os.path.realpath(file)) not in seen:
                     seen.add(real)
@@ -69,13 +76,27 @@ class Files:
             raise error
 
         self.folders.append(top)
+        entered = {top.resolve()}  # Links may lead in a circle.
         for folder, children, names in os.walk(top, onerror=refuse, followlinks=True):
-            children[:] = sorted(child for child in children if not child.startswith("."))
+            # Real folders come first, so that a history is named by its own path and not by a link's.
+            visible = [Path(folder, child) for child in children if not child.startswith(".")]
+            children.clear()
+            for child in sorted(visible, key=lambda child: (child.is_symlink(), child)):
+                if (real := child.resolve()) not in entered:
+                    entered.add(real)
+                    children.append(child.name)
             if INDEX in names and (corpus := self.corpus_of(Path(folder))) and corpus not in self.whole:
                 self.whole.append(corpus)
             for name in sorted(names):
                 if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
                     yield Path(folder, name)
+
+    @property
+    def corpora(self) -> list[Corpus]:
+        """All that have a file under the paths, or hold one of them."""
+        for folder in self.folders:
+            self.corpus_of(folder)
+        return [corpus for corpus in self._corpora.values() if corpus]
 
     def corpus_of(self, folder: Path) -> Corpus | None:
         """The index is beside a history or one folder above it."""
@@ -107,12 +128,20 @@ class Files:
             namespace=(fixture and fixture.namespace) or self.namespace,
             reader=EXPORT_READER,
         )
+        history = History(name, job, functools.partial(self._again, name), fixture=fixture)
         if _size(name) > MAX_HISTORY_BYTES:
-            return History(name, job, fixture=fixture, unreadable=TOO_LARGE)
+            return dataclasses.replace(history, unreadable=TOO_LARGE)
         try:
-            return History(name, job, path.read_bytes(), fixture)
+            if name not in self._piped and path.exists() and not path.is_file():
+                return dataclasses.replace(history, unreadable="it is not a regular file")
+            data = self._piped[name] if name in self._piped else path.read_bytes()
         except OSError as error:
-            return History(name, job, fixture=fixture, unreadable=f"cannot read it: {error.strerror}")
+            return dataclasses.replace(history, unreadable=f"cannot read it: {error.strerror}")
+        return dataclasses.replace(history, data=data)
+
+    async def _again(self, name: str, pool: Pool, until: int) -> Result:
+        history = self._read(name)
+        return await history.on(pool, dataclasses.replace(history.job, until=until))
 
     async def each(self, work: Work, pool: Pool, doing: str) -> list[Unknown]:
         """Long histories go first, so that no runner is left alone with one. The rest go in a fixed shuffle,
@@ -131,6 +160,11 @@ class Files:
         return []
 
 
+def _bounded(path: Path) -> bytes:
+    with path.open("rb") as stream:
+        return stream.read(MAX_HISTORY_BYTES + 1)
+
+
 def _size(name: str) -> int:
     try:
         return Path(name).stat().st_size
@@ -146,7 +180,7 @@ class Runs:
     query: str = ""  # Without one, the runs of the code's workflow types.
     open_only: bool = False
     limit: int | None = None
-    private: bool = False  # Name a run by its random id alone: a workflow id is often personal.
+    private: bool = True  # Name a run by its random id alone: a workflow id is often personal.
 
     @classmethod
     async def connect(
@@ -171,6 +205,13 @@ class Runs:
 
         unknown: list[Unknown] = []
 
+        async def again(run: tuple[str, str], pool: Pool, until: int) -> Result:
+            try:
+                data = await download(self.client, *run)
+            except RPCError as error:
+                return Result("unknown", [Problem(f"cannot download its history: {error.message}")])
+            return await pool.run(Job(run[0], self.client.namespace, until=until), data)
+
         async def one(run: tuple[str, str]) -> None:
             name = f"run {run[1]}" if self.private else f"{run[0]} (run {run[1]})"
             try:
@@ -178,7 +219,9 @@ class Runs:
             except RPCError as error:
                 unknown.append(Unknown(name, f"cannot download its history: {error.message}"))
             else:
-                await work(History(name, Job(run[0], self.client.namespace), data))
+                await work(
+                    History(name, Job(run[0], self.client.namespace), functools.partial(again, run), data)
+                )
             progress.advance()
 
         with Progress(doing) as progress:

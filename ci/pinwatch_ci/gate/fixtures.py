@@ -3,66 +3,79 @@
 from __future__ import annotations
 
 import os
-import subprocess
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
-from pinwatch_ci.corpus.checks import FIXTURE_EDITED, FIXTURE_REMOVED
-from pinwatch_ci.corpus.index import INDEX, Corpus, Fixture, parse_index
-from pinwatch_core.findings import Finding
-from pinwatch_worker.errors import PinwatchError
-
-NO_BASE = "none"
-
-
-@dataclass(frozen=True)
-class Base:
-    """A corpus's index as an earlier commit has it."""
-
-    name: str
-    fixtures: Mapping[str, Fixture]
+from pinwatch_ci.corpus.checks import FIXTURE_EDITED, FIXTURE_REDACTED_AGAIN, FIXTURE_REMOVED
+from pinwatch_ci.corpus.histories import Files
+from pinwatch_ci.corpus.index import INDEX, Corpus, NotAnIndex
+from pinwatch_ci.gate.base import NO_BASE, Base, read_base
+from pinwatch_ci.git import GitError
+from pinwatch_core.findings import Finding, Unknown
 
 
-def _git(folder: Path, *arguments: str) -> bytes | None:
-    try:
-        done = subprocess.run(["git", "-C", folder, *arguments], capture_output=True)
-    except FileNotFoundError:
-        return None
-    return None if done.returncode else done.stdout
+@dataclass
+class Guarded:
+    """Each corpus that some of the files belong to, with its base. Naming part of one spares no rule."""
+
+    corpora: list[tuple[Corpus, Base | None]] = field(default_factory=list)
+    unknown: list[Unknown] = field(default_factory=list)
+
+    @classmethod
+    def of(cls, files: Files, revision: str | None) -> Guarded:
+        guarded, corpora = cls(), files.corpora
+        indexed = {corpus.folder.resolve() for corpus in corpora}
+        # Deleting the index must not switch its rules off.
+        near = {place: None for top in files.folders for place in (top.resolve(), top.resolve().parent)}
+        for corpus in (*corpora, *(Corpus(place) for place in near if place not in indexed)):
+            try:
+                base = read_base(corpus.folder, revision, corpus.fixtures.keys())
+            except GitError as error:
+                if corpus.fixtures or (revision and not guarded.unknown):
+                    cause = f"cannot tell whether histories were edited or removed: {error}. Or give the "
+                    cause += (
+                        f"commit to compare with as --base REVISION, or --base {NO_BASE} for no comparison"
+                    )
+                    guarded.unknown.append(Unknown(str(corpus.folder), cause))
+                base = None
+            except NotAnIndex:
+                base = None
+            if base or corpus.folder.resolve() in indexed:
+                guarded.corpora.append((corpus, base))
+        return guarded
+
+    def findings(self, checksums: Mapping[str, str]) -> Iterator[Finding]:
+        """`checksums` has each file that was read, by its real path."""
+        for corpus, base in self.corpora:
+            yield from _broken(corpus, base, checksums)
 
 
-def read_base(folder: Path, revision: str | None) -> Base | None:
-    """By default, where this branch left the pull request's target or the main branch, or else HEAD."""
-    if revision == NO_BASE or (not revision and _git(folder, "rev-parse", "HEAD") is None):
-        return None
-    target = os.environ.get("GITHUB_BASE_REF") or os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
-    defaults = [f"origin/{target or 'HEAD'}", "origin/main", "origin/master", "main", "master", "HEAD"]
-    for name in [revision] if revision else defaults:
-        commit = _git(folder, "merge-base", "--end-of-options", name, "HEAD")
-        if revision and not commit:  # A shallow clone may have the commit, but not the history between.
-            commit = _git(folder, "rev-parse", "--verify", "--end-of-options", f"{name}^{{commit}}")
-        if commit:
-            index = _git(folder, "cat-file", "blob", f"{commit.decode().strip()}:./{INDEX}")
-            return Base(name, parse_index(index, f"{folder / INDEX} at {name}")) if index else None
-    raise PinwatchError(f"git cannot find the base {revision} from {folder}; a shallow clone must fetch it")
-
-
-def broken_fixtures(corpus: Corpus, base: Base | None, checksums: Mapping[str, str]) -> Iterator[Finding]:
-    """`checksums` has each file that was read, by its absolute path."""
-    earlier = base.fixtures if base else {}
+def _broken(corpus: Corpus, base: Base | None, checksums: Mapping[str, str]) -> Iterator[Finding]:
+    earlier, at_base = base.fixtures if base else {}, f"the index at {base and base.name}"
+    redacted_again = 0
     for name in sorted({*corpus.fixtures, *earlier}):
-        now, then = corpus.fixtures.get(name), earlier.get(name)
+        now, then, file = corpus.fixtures.get(name), earlier.get(name), corpus.folder / name
         if (now or earlier[name]).is_retired:
             continue
-        file = corpus.folder / name
-        actual = checksums.get(os.path.abspath(file))  # noqa: PTH100
-        at_base = f"the index at {base and base.name}"
+        actual = checksums.get(os.path.realpath(file)) or (now and file.is_file() and now.sha256)
         if now is None:
             yield FIXTURE_REMOVED.found(f"It is in {at_base}, but no longer in {INDEX}.", file=str(file))
-        elif actual is None:
+        elif not actual:
             yield FIXTURE_REMOVED.found(f"It is in {INDEX}, but the file is gone.", file=str(file))
         elif actual != now.sha256:
             yield FIXTURE_EDITED.found(f"It does not match its checksum in {INDEX}.", file=str(file))
-        elif then and actual != then.sha256:
-            yield FIXTURE_EDITED.found(f"It does not match its checksum in {at_base}.", file=str(file))
+        elif base and then and actual != then.sha256:
+            if then.sha256 in now.replaces and _is_same_run(base, name, file):
+                redacted_again += 1
+            else:
+                yield FIXTURE_EDITED.found(f"It does not match its checksum in {at_base}.", file=str(file))
+    if base and redacted_again:
+        message = f"{redacted_again:,} of its histories were redacted again since {base.name}."
+        yield FIXTURE_REDACTED_AGAIN.found(message, file=str(corpus.index))
+
+
+def _is_same_run(base: Base, name: str, file: Path) -> bool:
+    from pinwatch_ci.corpus.lineage import same_run
+
+    return same_run(base.read(name), file.read_bytes())

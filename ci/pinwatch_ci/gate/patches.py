@@ -50,6 +50,9 @@ class Sides:
     old: dict[str, Side] = field(default_factory=lambda: defaultdict(Side))
     new: dict[str, Side] = field(default_factory=lambda: defaultdict(Side))
     marked: dict[str, Side] = field(default_factory=lambda: defaultdict(Side))  # Not yet as deprecated.
+    asked: dict[str, str] = field(
+        default_factory=dict
+    )  # Each id that the team's code asked about, and where.
     unknown: list[Unknown] = field(default_factory=list)
 
     async def read(self, source: Files | Runs, pool: Pool) -> Sides:
@@ -66,7 +69,9 @@ class Sides:
                 self.new[patch].add(facts)
                 if not deprecated:
                     self.marked[patch].add(facts)
-            for patch in set(result.trace.patches if result.trace else ()) - facts.patches.keys():
+            asked = result.trace.patches if result.trace else {}
+            self.asked |= {patch: where for patch, where in asked.items() if where}
+            for patch in asked.keys() - facts.patches.keys():
                 self.old[patch].add(facts)
 
         self.unknown += await source.each(one, pool, "Replaying")
@@ -76,26 +81,32 @@ class Sides:
 async def audit_patches(files: Files, candidate: Candidate, live: Runs | None) -> Report:
     async with candidate.pool(None if live else len(files.found)) as pool:
         patches = find_patches(await pool.sources())
-        corpus = await Sides().read(files, pool) if patches else Sides()
-        open_runs = await Sides().read(live, pool) if live and patches else None
+        corpus = await Sides().read(files, pool)
+        open_runs = await Sides().read(live, pool) if live else None
     unknown = [*corpus.unknown, *(open_runs.unknown if open_runs else ())]
-    unknown += (
-        Unknown(
-            f"{patch.file}:{patch.line}", "this patch's id is computed; give it as a literal or a constant"
-        )
-        for patch in patches
-        if patch.id is None
-    )
-    by_id: dict[str, Patch] = {}
-    for patch in patches:  # One date is enough for an id that is asked about in several places.
-        if patch.id is not None and not (patch.id in by_id and by_id[patch.id].retire):
-            by_id[patch.id] = patch
-    findings = [found for name, patch in by_id.items() for found in _findings(name, patch, corpus, open_runs)]
-    rows = [_row(name, patch, corpus, open_runs) for name, patch in by_id.items()]
+    unread = {
+        f"{patch.file}:{patch.line}": "this patch's id is computed" for patch in patches if patch.id is None
+    }
+    known = {patch.id for patch in patches}
+    for name, where in {**corpus.asked, **(open_runs.asked if open_runs else {})}.items():
+        if name not in known:
+            unread.setdefault(where, "replay met a patch here that cannot be read from the source")
+    advice = "call workflow.patched() itself, with a literal or a constant, in a module that the app imports"
+    unknown += (Unknown(where, f"{cause}; {advice}") for where, cause in sorted(unread.items()))
+    # One date is enough for an id that one class asks about in several places.
+    distinct: dict[tuple[str, str, str, bool], Patch] = {}
+    for patch in patches:
+        key = (patch.id or "", patch.file, patch.owner, patch.deprecated)
+        if patch.id is not None and not (key in distinct and distinct[key].retire):
+            distinct[key] = patch
+    findings = [
+        found for key, patch in distinct.items() for found in _findings(key[0], patch, corpus, open_runs)
+    ]
+    rows = [_row(key[0], patch, corpus, open_runs) for key, patch in distinct.items()]
     table = Table(
         [key.replace("_", " ") for key in rows[0]] if rows else [], [[*map(str, r.values())] for r in rows]
     )
-    looked_at = f"{len(rows)} {'patch' if len(rows) == 1 else 'patches'}"
+    looked_at = plural(len(rows), "patch", "patches")
     return findings_report(
         "patches", findings, unknown, looked_at=looked_at, tables=[table], data={"patches": rows}
     )

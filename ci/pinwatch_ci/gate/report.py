@@ -5,9 +5,10 @@ from __future__ import annotations
 import sys
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from typing import TYPE_CHECKING
 
+from pinwatch_ci.corpus.index import Fixture
 from pinwatch_core.findings import Finding, Severity, Unknown
 from pinwatch_core.report import Entry, Report, Table
 from pinwatch_core.text import plural
@@ -27,15 +28,22 @@ class Outcome:
     details: tuple[str, ...] = ()
     where: str = ""
     is_file: bool = True
+    hides_values: bool = False
 
     @classmethod
-    def of(cls, name: str, result: Result, accepted: int, *, is_file: bool) -> Outcome:
-        message = result.message()
-        if accepted and not result.problems:
-            message += f", with {plural(accepted, 'accepted difference')}"
-        details = tuple(problem.text() for problem in result.problems[1 : 1 + _DETAILS_SHOWN])
-        where = result.problems[0].where if result.problems else ""
-        return cls(name, sys.intern(result.verdict), sys.intern(message), details, where, is_file)
+    def of(
+        cls, name: str, result: Result, fixture: Fixture | None, *, is_file: bool, values: bool
+    ) -> Outcome:
+        """Leaves out drift that the fixture accepts. Only with `values` does it quote the run's data."""
+        accepted = fixture.accepted if fixture and result.verdict == "drift" else set()
+        left = [problem for problem in result.problems if not problem.is_among(accepted)]
+        message = replace(result, problems=left).message(private=not values)
+        if result.problems and not left:
+            message += f", with {plural(len(result.problems), 'accepted difference')}"
+        details = tuple(problem.text(private=not values) for problem in left[1 : 1 + _DETAILS_SHOWN])
+        hidden = not values and any(problem.detail for problem in left)
+        verdict, where = (result.verdict, left[0].where) if left else ("pass", "")
+        return cls(name, verdict, sys.intern(message), details, where, is_file, hidden)
 
     def entry(self) -> Entry:
         file, _, line = self.where.rpartition(":")
@@ -67,6 +75,8 @@ def gate_report(
     if bases:
         summary += f"; fixtures compared with {', '.join(bases)}"
     summary += ". If the drift is intended, record it with --accept-drift." if counts["drift"] else "."
+    if any(outcome.hides_values for outcome in outcomes):
+        summary += " `pinwatch replay --show-values` also prints the values and error messages."
     results = [
         {
             "file": o.name,
@@ -79,9 +89,12 @@ def gate_report(
     return Report(
         command="replay",
         summary=summary,
-        entries=[*(outcome.entry() for outcome in outcomes), *map(Entry.of, findings)],
+        entries=[
+            *(outcome.entry() for outcome in outcomes if outcome.verdict != "unknown"),
+            *map(Entry.of, findings),
+        ],
         tables=[_coverage_table(reached)] if reached else [],
-        unknown=unknown,
+        unknown=[*unknown, *(Unknown(o.name, o.message) for o in outcomes if o.verdict == "unknown")],
         data={
             "results": results,
             "findings": [finding.to_json() for finding in findings],

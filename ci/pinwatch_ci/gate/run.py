@@ -10,8 +10,8 @@ from pathlib import Path
 
 from pinwatch_ci.corpus.checks import FIXTURE_NOT_INDEXED, NO_HISTORIES, TYPE_NOT_COVERED
 from pinwatch_ci.corpus.histories import Files, History, Runs
-from pinwatch_ci.corpus.index import INDEX, Corpus, checksum, today
-from pinwatch_ci.gate.fixtures import Base, broken_fixtures, read_base
+from pinwatch_ci.corpus.index import INDEX, Fixture, checksum, today
+from pinwatch_ci.gate.fixtures import Guarded
 from pinwatch_ci.gate.report import Outcome, gate_report
 from pinwatch_ci.runners.candidate import Candidate
 from pinwatch_core.findings import Finding
@@ -19,6 +19,7 @@ from pinwatch_core.report import Report
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS, Result
+from pinwatch_worker.replay.seeds import OtherSeeds
 
 
 async def run_gate(
@@ -30,101 +31,89 @@ async def run_gate(
     namespace: str | None = None,
     accept_drift: bool = False,
     coverage: bool = False,
+    show_values: bool = False,
 ) -> Report:
     """The gate has passed only if the report's `exit_code` is 0."""
     files = Files.under(paths, namespace)
-    corpora = _corpora(files, base)
     if accept_drift and not any(files.found.values()):
         raise PinwatchError(f"--accept-drift records drift in {INDEX}; make a corpus with `pinwatch capture`")
     async with candidate.pool(None if live else len(files.found)) as pool:
-        tally = _Tally(pool, accept_drift, coverage)
-        unknown = await files.each(tally.file, pool, "Replaying")
+        guarded = Guarded.of(files, base)
+        tally = _Tally(pool, OtherSeeds(pool, at_once=candidate.most_runners), files, coverage)
+        unknown = await files.each(tally.replay, pool, "Replaying")
         if live:
-            unknown += await live.each(tally.run, pool, "Replaying open runs")
+            unknown += await live.each(tally.replay, pool, "Replaying open runs")
+        tally.results |= await tally.seeds.differences()
         reached = []
         if coverage:
             from pinwatch_ci.gate.reach import reach
 
-            reached = reach(await pool.sources(), tally.arcs, pool.types.values())
-    for folder in {Path(name).parent for name in tally.newly_accepted}:
-        if corpus := files.corpus_of(folder):
-            corpus.save()
-    findings = [
-        finding for corpus, then in corpora for finding in broken_fixtures(corpus, then, tally.checksums)
+            reached = reach(await pool.sources(), tally.arcs, filter(None, pool.types.values()))
+    outcomes, changed = [], set()
+    for name, result in tally.results.items():
+        fixture = files.found.get(name)
+        if accept_drift and fixture and _accept(result, fixture):
+            changed.add(Path(name).parent)
+        outcomes.append(Outcome.of(name, result, fixture, is_file=name in files.found, values=show_values))
+    for corpus in {id(each): each for folder in changed if (each := files.corpus_of(folder))}.values():
+        corpus.save()
+    findings = [*guarded.findings(tally.checksums), *_gaps(files, tally, pool)]
+    bases = sorted({then.name for _, then in guarded.corpora if then})
+    return gate_report(outcomes, findings, [*guarded.unknown, *unknown], reached, bases)
+
+
+def _accept(result: Result, fixture: Fixture) -> bool:
+    """The index says what differs and where, but quotes no value: it is not encrypted, as payloads may be."""
+    accepted = fixture.accepted
+    new = [
+        problem for problem in result.problems if result.verdict == "drift" and not problem.is_among(accepted)
     ]
-    findings += _gaps(files, tally, pool.types if corpora else {})
-    bases = sorted({then.name for _, then in corpora if then})
-    return gate_report(tally.outcomes, findings, unknown, reached, bases)
+    fixture.accepted_drift += ({"what": each.summary, "digest": each.digest, "date": today()} for each in new)
+    return bool(new)
 
 
-def _corpora(files: Files, revision: str | None) -> list[tuple[Corpus, Base | None]]:
-    corpora = [(corpus, read_base(corpus.folder, revision)) for corpus in files.whole]
-    for folder in files.folders:  # Deleting the index must not switch its rules off.
-        if not (folder / INDEX).exists() and (base := read_base(folder, revision)):
-            corpora.append((Corpus(folder), base))
-    return corpora
-
-
-def _gaps(files: Files, tally: _Tally, required: dict[str, str]) -> Iterator[Finding]:
-    if not tally.proven and all(outcome.verdict == "pass" for outcome in tally.outcomes):
+def _gaps(files: Files, tally: _Tally, pool: Pool) -> Iterator[Finding]:
+    verdicts = {result.verdict for result in tally.results.values()}
+    if not tally.proven and verdicts <= {"pass"}:
         yield NO_HISTORIES.found("No history with a completed task was found.")
-    for name in sorted(required.keys() - tally.in_files):
+    # A type without a file is a plugin's, which the team may never run.
+    required = {
+        name for name, file in pool.types.items() if file and files.whole and "unknown" not in verdicts
+    }
+    for name in sorted(required - tally.in_files):
         yield TYPE_NOT_COVERED.found(f"{name} has no history with a completed task.", subject=name)
     for name, fixture in files.found.items():
         if not fixture and files.corpus_of(Path(name).parent):
             yield FIXTURE_NOT_INDEXED.found(f"It is not in {INDEX}.", file=name)
 
 
-class _Tally:
-    """Keeps a few words for each history, so that memory hardly grows with the corpus."""
+_PASSED = {proven: Result("pass") for proven in (False, True)}
+_PASSED[True].facts.completed_tasks = 1
 
-    def __init__(self, pool: Pool, accept_drift: bool, trace: bool) -> None:
-        self._pool, self._accept_drift, self._trace = pool, accept_drift, trace
-        self.outcomes: list[Outcome] = []
+
+class _Tally:
+    """Keeps next to nothing of a history that passes, so that memory hardly grows with the corpus."""
+
+    def __init__(self, pool: Pool, seeds: OtherSeeds, files: Files, trace: bool) -> None:
+        self._pool, self.seeds, self._files, self._trace = pool, seeds, files, trace
+        self.results: dict[str, Result] = {}
         self.checksums: dict[str, str] = {}
         self.arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
-        self.newly_accepted: list[str] = []
         self.in_files: set[str] = set()
         self.proven = False
 
-    async def file(self, history: History) -> None:
+    async def replay(self, history: History) -> None:
         if history.fixture:
-            self.checksums[os.path.abspath(history.name)] = checksum(history.data)  # noqa: PTH100
-        facts = (result := await self._replay(history, is_file=True)).facts
-        if facts.completed_tasks or result.verdict == "timeout":
+            self.checksums[os.path.realpath(history.name)] = checksum(history.data)
+        job = dataclasses.replace(history.job, trace=self._trace, registered=True)
+        facts = (result := await history.on(self._pool, job)).facts
+        if facts.workflow_type in LIBRARY_WORKFLOWS:
+            return
+        self.proven |= bool(facts.completed_tasks)
+        if history.name in self._files.found and (facts.completed_tasks or result.verdict == "timeout"):
             self.in_files.add(facts.workflow_type)
-
-    async def run(self, history: History) -> None:
-        await self._replay(history, is_file=False)
-
-    async def _replay(self, history: History, *, is_file: bool) -> Result:
-        result = await history.on(self._pool, dataclasses.replace(history.job, trace=self._trace))
-        if result.facts.workflow_type in LIBRARY_WORKFLOWS:
-            return result
-        self.proven |= bool(result.facts.completed_tasks)
         for file, arcs in result.trace.arcs.items() if result.trace else ():
             self.arcs[file].update((start, end) for start, end in arcs)
-        accepted = self._accepted(history, result) if result.verdict == "drift" else 0
-        self.outcomes.append(Outcome.of(history.name, result, accepted, is_file=is_file))
-        return result
-
-    def _accepted(self, history: History, result: Result) -> int:
-        """Takes accepted drift out of `result`, and returns how much there was."""
-        if not (fixture := history.fixture):
-            return 0
-        accepted, total = fixture.accepted, len(result.problems)
-        result.problems = [problem for problem in result.problems if problem.digest not in accepted]
-        if self._accept_drift and result.problems:
-            self.newly_accepted.append(history.name)
-            fixture.accepted_drift += (
-                {
-                    "what": dataclasses.replace(problem, where="").text(),
-                    "digest": problem.digest,
-                    "date": today(),
-                }
-                for problem in result.problems
-            )
-            result.problems = []
-        if not result.problems:
-            result.verdict = "pass"
-        return total - len(result.problems)
+        result.trace = None
+        self.seeds.note(history.name, result, history.again)
+        self.results[history.name] = result if result.problems else _PASSED[bool(facts.completed_tasks)]

@@ -8,7 +8,7 @@ from collections.abc import AsyncIterator
 from dataclasses import dataclass
 
 from pinwatch_ci.runners.containers import find_engine
-from pinwatch_worker.replay.pool import DEFAULT_TIMEOUT, RUNNER_VARIABLES, Pool, usable_cores
+from pinwatch_worker.replay.pool import DEFAULT_TIMEOUT, Pool, usable_cores
 from pinwatch_worker.replay.protocol import Code
 
 # Below this, another runner costs more to start than it saves.
@@ -27,16 +27,21 @@ class Candidate:
     jobs: int | None = None
     timeout: float = DEFAULT_TIMEOUT
 
+    @property
+    def most_runners(self) -> int:
+        return self.jobs or min(usable_cores(), _MOST_RUNNERS)
+
     @contextlib.asynccontextmanager
     async def pool(self, histories: int | None = None) -> AsyncIterator[Pool]:
-        size = self.jobs or min(usable_cores(), _MOST_RUNNERS)
+        size = self.most_runners
         if histories is not None and not self.jobs:
             size = min(size, 1 + histories // _HISTORIES_PER_RUNNER)
         with contextlib.ExitStack() as stack:
             python = [self.python or sys.executable]
             if self.image:
-                variables = (*map("=".join, RUNNER_VARIABLES.items()), *self.variables)
-                program = find_engine(self.image).program(self.image, self.python or "python3", variables)
+                program = find_engine(self.image).program(
+                    self.image, self.python or "python3", self.variables
+                )
                 python = stack.enter_context(program)
             async with Pool(self.code, python, size=size, timeout=self.timeout, packages=_SENT_ALONG) as pool:
                 yield pool

@@ -11,10 +11,15 @@ import re
 from importlib import resources
 from pathlib import Path
 
-from pinwatch_worker.replay.protocol import SENT
+from pinwatch_worker.replay.protocol import OLDEST_SDK, SENT
 
+# Its argument is the hash seed. A container engine need not pass on the variable, so it is set from inside.
 BOOTSTRAP = f"""
-import importlib.util, json, os, sys
+import gc, importlib.util, json, os, sys
+if os.environ.get("PYTHONHASHSEED") != sys.argv[1]:
+    os.environ["PYTHONHASHSEED"] = sys.argv[1]
+    os.execv(sys.executable, [sys.executable, *sys.orig_argv[1:]])
+gc.disable()  # Importing makes many objects and hardly any garbage.
 settings = json.loads(sys.stdin.buffer.readline())
 if settings["core"] is not None and hasattr(os, "sched_setaffinity"):
     cores = sorted(os.sched_getaffinity(0))
@@ -28,6 +33,9 @@ class Sent:
         exec(compile(settings["modules"][module.__name__], "<%s>" % module.__name__, "exec"), vars(module))
 sys.meta_path.insert(0, Sent())
 sys.path[:] = [entry for entry in sys.path if entry]
+import temporalio
+if tuple(map(int, temporalio.__version__.split(".")[:2])) < {OLDEST_SDK}:
+    sys.exit("it has temporalio %s, but replay needs %d.%d" % (temporalio.__version__, *{OLDEST_SDK}))
 from {SENT}.pinwatch_worker.replay.runner.serve import main
 main(settings)
 """

@@ -27,9 +27,6 @@ from pinwatch_worker.replay.protocol import (
 )
 
 DEFAULT_TIMEOUT = 20.0
-# A fixed hash seed keeps the order of a set, and so each verdict, the same from run to run.
-RUNNER_VARIABLES = {"PYTHONHASHSEED": "0"}
-_START_SECONDS = 120
 # A type is given up on after this many hangs with no replay finished, or else after the larger number.
 # A hang that took the whole time-out counts three times, as it costs far more than a deadlock.
 _HANGS_ON_EVERY_HISTORY, _HANGS_IN_ALL = 6, 24
@@ -77,6 +74,7 @@ class Pool:
     """`python` is the command that starts the candidate's interpreter, here or in a container.
 
     `packages` hold the readers and handlers that jobs name, where those are not in this package.
+    The hash seed is fixed, so that the order of a set, and with it each verdict, is the same from run to run.
     """
 
     def __init__(
@@ -87,6 +85,7 @@ class Pool:
         size: int = 1,
         timeout: float = DEFAULT_TIMEOUT,
         packages: tuple[str, ...] = (),
+        seed: int = 0,
     ) -> None:
         if bool(code.app) == bool(code.modules):
             raise PinwatchError("name the code with either --app MODULE:ATTR or --workflows MODULE")
@@ -94,12 +93,18 @@ class Pool:
         self.types: dict[str, str] = {}  # Each workflow type, with the file that defines it.
         self.dynamic = False
         self._python, self._timeout, self._packages = python, timeout, packages
+        self._code, self.seed = code, seed
         self._settings = {"code": asdict(code), "timeout": timeout}
         self._running: dict[int, _Process] = {}
         self._free: asyncio.LifoQueue[int] = asyncio.LifoQueue()
         self._hangs: Counter[str] = Counter()
         self._finished: set[str] = set()
         self._hanging: dict[str, str] = {}
+
+    def with_seed(self, seed: int, size: int = 1) -> Pool:
+        return Pool(
+            self._code, self._python, size=size, timeout=self._timeout, packages=self._packages, seed=seed
+        )
 
     async def __aenter__(self) -> Self:
         started = await asyncio.gather(*map(self._start, range(self.size)), return_exceptions=True)
@@ -116,11 +121,11 @@ class Pool:
         )
 
     async def _start(self, slot: int) -> None:
-        environment = {**os.environ, **RUNNER_VARIABLES}
+        environment = {**os.environ, "PYTHONHASHSEED": str(self.seed)}
         pipe = asyncio.subprocess.PIPE
         try:
             process = await asyncio.create_subprocess_exec(
-                *(*self._python, "-c", BOOTSTRAP),
+                *(*self._python, "-c", BOOTSTRAP, str(self.seed)),
                 stdin=pipe,
                 stdout=pipe,
                 stderr=pipe,
@@ -132,14 +137,7 @@ class Pool:
         runner = self._running[slot] = _Process(process)
         # The SDK hands every task between three threads, which is fastest on one core.
         core = slot if self.size == usable_cores() else None
-        runner.send(
-            {
-                **self._settings,
-                "core": core,
-                "start_seconds": _START_SECONDS,
-                "modules": sources(self._packages),
-            }
-        )
+        runner.send({**self._settings, "core": core, "modules": sources(self._packages)})
         hello = await runner.receive()
         if hello and "types" in hello:
             self.types, self.dynamic = hello["types"], hello["dynamic"]
@@ -147,9 +145,7 @@ class Pool:
         log = await self._running.pop(slot).stop()
         if hello:
             raise PinwatchError(hello["refusal"])
-        cause = (
-            f"importing the code took over {_START_SECONDS} s" if _watchdog_fired(log) else _last_line(log)
-        )
+        cause = "importing the code hung" if _watchdog_fired(log) else _last_line(log)
         raise PinwatchError(f"the replay runner did not start in the candidate's environment: {cause}")
 
     @contextlib.asynccontextmanager
@@ -193,20 +189,21 @@ class Pool:
                 raise PinwatchError(reply["refusal"])
             if reply:
                 result = Result.from_json(reply["result"])
+                if "ended" in reply:
+                    await self._running.pop(slot).stop()
             else:
                 result = self._post_mortem(await self._running.pop(slot).stop(), workflow_type)
             if result.verdict != "timeout":
                 self._finished.add(workflow_type)
             elif not result.skipped:
-                self._count_hang(result, 1 if reply else 3)
-                if reply:
-                    await self._running.pop(slot).stop()
+                self._count_hang(result, 1 if result.problems[0].event else 3)
             return result
 
     def _post_mortem(self, log: str, workflow_type: str) -> Result:
         facts = Facts(workflow_type=workflow_type)
         if not _watchdog_fired(log):
-            return Result("fail", [Problem("the replay ended its process", _last_line(log))], facts)
+            summary = "the runner process died while it had this history, as when it is killed for its memory"
+            return Result("unknown", [Problem(summary, _last_line(log))], facts)
         frames = re.findall(r'File "([^"<]+)", line (\d+)', log.rpartition("Timeout (")[2])
         own = (f"{file}:{line}" for file, line in frames if not re.search(r"/lib/python|temporalio", file))
         summary = f"the replay made no progress for {self._timeout:g} s and was killed"

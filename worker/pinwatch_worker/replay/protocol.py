@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from typing import Any, Literal
 
@@ -9,6 +10,8 @@ from typing import Any, Literal
 WAKE_SIGNAL = "pinwatch.wake"
 PROOF_WORKFLOW = "PinwatchProof"
 LIBRARY_WORKFLOWS = ("PinwatchGate", PROOF_WORKFLOW)
+
+OLDEST_SDK = (1, 15)
 
 # Temporal ends a run at 50 MB of history, which base64 and indentation can make four times as large.
 MAX_HISTORY_BYTES = 256 * 2**20
@@ -19,7 +22,11 @@ REPLY_MARK = b"\x1epinwatch "
 # The package under which a runner has the modules that it was sent.
 SENT = "pinwatch_sent"
 
-Verdict = Literal["pass", "drift", "fail", "timeout", "unreadable"]
+# Capture writes this in place of what the code sends from its environment. It matches any value.
+NOT_RECORDED = "<pinwatch: not recorded>"
+
+# "unknown" is pinwatch's own failure to tell, and says nothing of the code.
+Verdict = Literal["pass", "drift", "fail", "timeout", "unreadable", "unknown"]
 
 
 class Refusal(Exception):
@@ -41,6 +48,8 @@ class Job:
     workflow_id: str = ""  # Used where the start event has none.
     namespace: str = ""
     trace: bool = False  # Also report the lines, branches and patches that it reaches.
+    registered: bool = False  # Also require that the app registers the activities that the code calls.
+    until: int = 0  # If set, stop before the first task that is scheduled after this event.
     reader: str = ""  # MODULE:NAME of a function from the bytes to a History. Default: they are serialised.
     # MODULE:NAME of a class that does the job in place of a plain replay. A runner makes one, from its
     # Engine, and awaits its `run(history, facts, job)` for each Result.
@@ -57,6 +66,12 @@ class Problem:
     event: int = 0
     where: str = ""  # FILE:LINE in the code.
     digest: str = ""  # Identifies a drift, values included.
+    earlier_digests: list[str] = field(default_factory=list)  # What index format 1 may call the same drift.
+    aspect: str = ""  # Set if, and only if, it is a value that changed: the label of that part of the event.
+    reordered: bool = False  # That value is the recorded one in another order.
+
+    def is_among(self, digests: Collection[str]) -> bool:
+        return any(digest in digests for digest in (self.digest, *self.earlier_digests))
 
     def text(self, *, private: bool = False) -> str:
         detail = f": {self.detail}" if self.detail and not private else ""
@@ -75,6 +90,8 @@ class Facts:
     events: int = 0
     last_change: int = 0  # The last event that could alter a replay.
     completed_tasks: int = 0
+    route: str = ""  # The same for histories in which the same steps follow each other.
+    route_ends: int = 0  # After this event, the history only repeats itself.
     started: float = 0
     run_timeout: float = 0
     activity_queues: list[str] = field(default_factory=list)
@@ -85,7 +102,7 @@ class Facts:
 class Trace:
     path: str  # The same for histories that go the same way through the code.
     arcs: dict[str, list[tuple[int, int]]]
-    patches: list[str]  # Ids that the code asked about.
+    patches: dict[str, str]  # Ids that were asked about, each with the team's line if it asked itself.
 
 
 @dataclass

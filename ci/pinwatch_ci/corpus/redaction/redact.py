@@ -12,14 +12,9 @@ import dataclasses
 import fnmatch
 import json
 from collections import defaultdict
-from collections.abc import Awaitable, Callable, Collection, Mapping, Sequence
-from operator import attrgetter
-from typing import Any
+from collections.abc import Awaitable, Callable, Collection, Sequence
 
 from google.protobuf.json_format import MessageToDict
-from google.protobuf.message import Message
-from temporalio.api.common.v1 import Payload
-from temporalio.api.failure.v1 import Failure
 from temporalio.api.history.v1 import History
 
 from pinwatch_ci.corpus.exports.loader import load_history
@@ -27,7 +22,8 @@ from pinwatch_ci.corpus.redaction.pseudonyms import Pseudonyms
 from pinwatch_ci.corpus.redaction.request import Redaction
 from pinwatch_ci.corpus.redaction.scrub import Atom, Scrubber
 from pinwatch_ci.corpus.redaction.vocabulary import read_vocabulary
-from pinwatch_worker.replay.compare.steps import Step, recorded_steps
+from pinwatch_worker.replay.compare.rewrite import record_afresh
+from pinwatch_worker.replay.compare.steps import recorded_steps
 from pinwatch_worker.replay.history.facts import attributes, read_facts
 from pinwatch_worker.replay.protocol import Facts, Job, Result
 from pinwatch_worker.replay.runner.engine import Engine
@@ -152,7 +148,7 @@ class _Trial:
             drifting = {problem.event for problem in self._before.problems}
             for event, command in replay.faithful:
                 if event.event not in drifting:
-                    _record_afresh(attributes(plain.events[event.event - 1]), command)
+                    record_afresh(attributes(plain.events[event.event - 1]), command)
         self._last_held = frozenset(groups), plain
         return plain
 
@@ -224,28 +220,6 @@ def _unchanged(before: Sequence[Atom], after: Sequence[Atom]) -> list[str]:
             or any(len(value) > _TOO_SHORT_TO_TELL for value in set(old) & set(new))
         }
     )
-
-
-def _record_afresh(event: Any, command: Step) -> None:
-    for aspect in command.kind.aspects:
-        old, new = aspect.values(event, command.body)
-        if old == new or not (new.ByteSize() if isinstance(new, Message) else new):
-            continue
-        if isinstance(new, str):
-            owner, _, name = aspect.event.rpartition(".")
-            setattr(attrgetter(owner)(event) if owner else event, name, new)
-        elif isinstance(new, Failure):  # Only its type: the stack trace would name this machine's files.
-            if new.HasField("application_failure_info"):
-                old.application_failure_info.type = new.application_failure_info.type
-        elif isinstance(old, Message):
-            old.CopyFrom(new)
-        elif isinstance(new, Mapping):
-            old.clear()
-            for key in new:
-                old[key].CopyFrom(new[key])
-        else:
-            del old[:]
-            old.extend([new] if isinstance(new, Payload) else new)
 
 
 def _as_file(history: History) -> str:

@@ -27,6 +27,11 @@ if TYPE_CHECKING:
     "--accept-drift", is_flag=True, help="Record each present drift in the corpus index as intended."
 )
 @click.option("--coverage", is_flag=True, help="Show the lines and branches that no history reaches.")
+@click.option(
+    "--show-values",
+    is_flag=True,
+    help="Print differing values, error messages and live runs' workflow ids. They may be private.",
+)
 @options.connection
 @options.ci_format
 def command(
@@ -42,8 +47,8 @@ def command(
     """Replay saved histories on new code.
 
     Each file in the given files and folders gets a verdict: pass, drift (it replays, but the code now
-    produces other data), fail, timeout or unreadable. Anything but pass stops the gate, and so does an
-    empty folder. A folder with an index.yaml must also keep its fixtures and cover every workflow type.
+    produces other data), fail, timeout, unreadable or unknown. Anything but pass stops the gate, and so
+    does an empty folder. A folder with an index.yaml must also keep its fixtures and cover every type.
     """
     if not paths and live is None:
         raise click.UsageError("give files or folders of histories, or --live QUERY")
@@ -56,7 +61,9 @@ def command(
     async def replay() -> Report:
         runs = None
         if live is not None:
-            runs = await Runs.connect(address, namespace, profile, query=live, open_only=True)
+            runs = await Runs.connect(
+                address, namespace, profile, query=live, open_only=True, private=not settings["show_values"]
+            )
         return await run_gate(paths, candidate, live=runs, namespace=namespace, **settings)
 
     with clear_errors(output_format, lists=("results", "findings")):

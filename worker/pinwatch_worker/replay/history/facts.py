@@ -6,8 +6,9 @@ import contextlib
 import functools
 import hashlib
 import json
+from collections import Counter
 from collections.abc import Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import History, HistoryEvent
@@ -20,6 +21,8 @@ CLOSING = {
     EventType.Value(f"EVENT_TYPE_WORKFLOW_EXECUTION_{how}")
     for how in ("COMPLETED", "FAILED", "TIMED_OUT", "CANCELED", "TERMINATED", "CONTINUED_AS_NEW")
 }
+# For telling routes apart, a loop that turned this often is like any longer one.
+_TURNS_THAT_COUNT = 3
 _NO_CHANGE = {
     EventType.Value(f"EVENT_TYPE_WORKFLOW_{name}")
     for name in (
@@ -47,6 +50,18 @@ def _type_name(event_type: EventType.ValueType) -> str:
     return EventType.Name(event_type).removeprefix("EVENT_TYPE_").title().replace("_", "")
 
 
+def add_event(history: History, name: str, **fields: Any) -> int:
+    """Append a made-up event, such as "timer_fired", at the time of the one before. Returns its id."""
+    time = history.events[-1].event_time if history.events else {"seconds": 1}
+    event = history.events.add(
+        event_id=len(history.events) + 1,
+        event_time=time,
+        event_type=f"EVENT_TYPE_{name.upper()}",
+        **{f"{name}_event_attributes": fields},
+    )
+    return event.event_id
+
+
 def digest(*parts: object) -> str:
     return hashlib.sha256(json.dumps(parts, sort_keys=True, default=repr).encode()).hexdigest()[:16]
 
@@ -71,6 +86,20 @@ def patch_of(marker: Any) -> tuple[str, bool] | None:
     return None
 
 
+class LocalActivity(NamedTuple):
+    seq: int
+    activity_id: str
+    activity_type: str
+
+
+def local_activity_of(marker: Any) -> LocalActivity | None:
+    if marker.marker_name == LOCAL_ACTIVITY_MARKER and "data" in marker.details:
+        with contextlib.suppress(ValueError, LookupError, TypeError):  # Replay says what is wrong with it.
+            data = json.loads(marker.details["data"].payloads[0].data)
+            return LocalActivity(int(data["seq"]), str(data["activity_id"]), str(data["activity_type"]))
+    return None
+
+
 def last_change(events: Sequence[HistoryEvent]) -> int:
     """Tasks that fail or wait, and changed options, alter nothing that the code would see."""
     return next(event.event_id for event in reversed(events) if event.event_type not in _NO_CHANGE)
@@ -89,18 +118,35 @@ def read_facts(history: History, job: Job) -> Facts:
         started=first.event_time.seconds,
         run_timeout=start.workflow_run_timeout.seconds or start.workflow_execution_timeout.seconds,
     )
-    queues, task = set(), None
+    queues, task, previous = set(), None, ""
+    moves: Counter[tuple[str, str]] = Counter()
     for event in history.events:
-        kind = event.WhichOneof("attributes")
+        kind: str = event.WhichOneof("attributes") or ""
         if kind == "workflow_task_completed_event_attributes":
             facts.completed_tasks += 1
             task = event
-        elif kind == "activity_task_scheduled_event_attributes":
-            queues.add(attributes(event).task_queue.name)
-        elif kind == "marker_recorded_event_attributes" and (patch := patch_of(attributes(event))):
-            facts.patches[patch[0]] = patch[1]
+        if kind.startswith("workflow_task"):
+            continue
+        step, body = kind, attributes(event)
+        if kind == "activity_task_scheduled_event_attributes":
+            queues.add(body.task_queue.name)
+            step = body.activity_type.name
+        elif kind == "marker_recorded_event_attributes":
+            if patch := patch_of(body):
+                facts.patches[patch[0]] = patch[1]
+            step = patch[0] if patch else ((local := local_activity_of(body)) and local.activity_type) or kind
         elif kind == "start_child_workflow_execution_initiated_event_attributes":
-            facts.namespace = facts.namespace or attributes(event).namespace
+            facts.namespace = facts.namespace or body.namespace
+            step = body.workflow_type.name
+        elif kind == "workflow_execution_signaled_event_attributes":
+            step = body.signal_name
+        elif kind == "workflow_execution_update_accepted_event_attributes":
+            step = body.accepted_request.input.name
+        if moves[previous, step] < _TURNS_THAT_COUNT:
+            moves[previous, step] += 1
+            facts.route_ends = event.event_id
+        previous = step
+    facts.route = digest(facts.workflow_type, sorted(moves.items()))
     facts.build = build_of(attributes(task)) if task else ""
     facts.namespace = facts.namespace or "default"
     facts.activity_queues = sorted(queues)

@@ -1,181 +1,171 @@
-"""Replay one history after another on long-lived SDK replayers, and judge each."""
+"""Give a history its verdict on the candidate's code.
+
+The SDK replays it while an `Observation` collects every command that the code gives. The verdict is `fail`
+if the SDK objects, a task crashes, or an event or a command is left without its counterpart. Otherwise the
+pairs are compared, in their data and in when they come, and any difference is `drift`.
+"""
 
 from __future__ import annotations
 
 import copy
 import dataclasses
-import logging
-from collections.abc import AsyncIterator, Callable
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import AsyncExitStack
-from dataclasses import dataclass
+from collections.abc import Iterator
+from dataclasses import dataclass, field
 
 from temporalio.api.history.v1 import History
-from temporalio.client import WorkflowHistory
-from temporalio.runtime import Runtime, TelemetryConfig
-from temporalio.worker import Replayer, UnsandboxedWorkflowRunner, WorkflowReplayResult
 
-from pinwatch_worker.replay.compare.drift import signal_drift, step_drift, timing_drift
-from pinwatch_worker.replay.compare.steps import Step, emitted_steps, paired, recorded_steps
+from pinwatch_worker.replay import sdk
+from pinwatch_worker.replay.compare import kinds
+from pinwatch_worker.replay.compare.drift import data_drift
+from pinwatch_worker.replay.compare.matching import Matching
+from pinwatch_worker.replay.compare.server import as_the_server_would
+from pinwatch_worker.replay.compare.steps import Pair, Step
+from pinwatch_worker.replay.compare.timing import timing_drift
 from pinwatch_worker.replay.history.codec import Codec
 from pinwatch_worker.replay.history.facts import CLOSING, attributes, digest
-from pinwatch_worker.replay.protocol import Facts, Problem, Refusal, Result, Trace
+from pinwatch_worker.replay.history.outline import Outline
+from pinwatch_worker.replay.protocol import Facts, Problem, Result, Trace, Verdict
+from pinwatch_worker.replay.runner import explain
 from pinwatch_worker.replay.runner.candidate import Candidate, shown
-from pinwatch_worker.replay.runner.explain import explain, raised_at, unrecorded
-from pinwatch_worker.replay.runner.probe import Observation, Probe, ProbedRunner
+from pinwatch_worker.replay.runner.observation import Observation
+from pinwatch_worker.replay.runner.replayers import Replayers
 from pinwatch_worker.replay.runner.tracer import Tracer
+from pinwatch_worker.replay.runner.watchdog import Watchdog
+
+_UNLISTED = kinds.unlisted(sdk.COMMAND)
 
 
 @dataclass
 class Replay:
     result: Result
-    faithful: list[tuple[Step, Step]]  # Events with the commands that reproduce them, whatever their data.
+    seen: Observation = field(default_factory=Observation)
+    recorded: list[Step] = field(default_factory=list)
+    emitted: list[Step] = field(default_factory=list)
+    # Events with the commands that reproduce them, whatever their data.
+    faithful: list[Pair] = field(default_factory=list)
 
 
 class Engine:
-    """`on_deadlock` must end the process: the SDK waits for ever on a thread that it cannot interrupt."""
-
-    def __init__(
-        self, candidate: Candidate, on_deadlock: Callable[[Problem], None], on_progress: Callable[[], None]
-    ) -> None:
-        self.candidate = candidate
+    def __init__(self, candidate: Candidate, watchdog: Watchdog | None = None) -> None:
+        watchdog = watchdog or Watchdog()
+        self.candidate, self.on_progress = candidate, watchdog.progressed
         self.codec = Codec(candidate.data_converter)
-        self._on_deadlock, self.on_progress = on_deadlock, on_progress
-        self._probe = Probe(on_progress, self.codec)
-        self._runtime = Runtime(telemetry=TelemetryConfig(logging=None))
-        self._executor = ThreadPoolExecutor(1)
-        self._open = AsyncExitStack()
-        self._replayers: dict[str, AsyncIterator[WorkflowReplayResult]] = {}
-        self._next: WorkflowHistory
+        self._replayers = Replayers(candidate, self.codec, watchdog)
         self._places: dict[str, list[str]] = {}
-        # The replayer reports a failed task as a Rust dump. The exception itself is only in the SDK's log.
-        listener = logging.Handler()
-        listener.emit = self._logged  # type: ignore[method-assign]
-        logging.disable(logging.NOTSET)
-        for name in ("temporalio.worker._workflow", "temporalio.worker._workflow_instance"):
-            logger = logging.getLogger(name)
-            logger.handlers, logger.propagate, logger.disabled = [listener], False, False
-            logger.setLevel(logging.WARNING)
+        # Shapes cost time and matter only where data differs, so they are collected once some has.
+        self._wants_shapes = False
 
-    def _logged(self, record: logging.LogRecord) -> None:
-        error, seen = record.exc_info and record.exc_info[1], self._probe.current
-        if not error:
-            return
-        if "[TMPRL1101]" in str(error):
-            summary = f"the code did not yield for 2 s in the task at event {seen.task}"
-            self._on_deadlock(Problem(summary, event=seen.task, where=raised_at(error, self.candidate)))
-        elif "signal input" in str(record.msg):
-            seen.undecoded = error.__cause__ or error
-        elif "activation" in str(record.msg) or "completion" in str(record.msg):
-            seen.raised = seen.raised or error
+    async def judge(
+        self, history: History, facts: Facts, *, trace: bool = False, registered: bool = False
+    ) -> Result:
+        """Like `replay`, with the lines at fault. With `registered`, the app must have the activities."""
 
-    async def _replayer(self, namespace: str) -> AsyncIterator[WorkflowReplayResult]:
-        """Starting one costs more than a short replay, so each namespace keeps its own."""
+        async def verdict(*, trace: bool) -> Result:
+            replay = await self.replay(history, facts, trace=trace)
+            if registered and (missing := list(self._unregistered(replay, history))):
+                return dataclasses.replace(replay.result, verdict="fail", problems=missing)
+            return replay.result
 
-        async def histories() -> AsyncIterator[WorkflowHistory]:
-            while True:
-                yield self._next
-
-        if namespace not in self._replayers:
-            replayer = Replayer(
-                workflows=self.candidate.workflows,
-                workflow_runner=ProbedRunner(self.candidate.workflow_runner, self._probe),
-                unsandboxed_workflow_runner=ProbedRunner(UnsandboxedWorkflowRunner(), self._probe),
-                data_converter=self.candidate.data_converter,
-                interceptors=self.candidate.interceptors,
-                workflow_failure_exception_types=self.candidate.failure_types,
-                workflow_task_executor=self._executor,
-                namespace=namespace,
-                build_id="pinwatch",  # The default hashes every loaded module.
-                runtime=self._runtime,
-            )
-            try:
-                results = await self._open.enter_async_context(replayer.workflow_replay_iterator(histories()))
-            except (RuntimeError, ValueError, TypeError) as error:
-                where = raised_at(error, self.candidate)
-                cause = (f": {error.__cause__}" if error.__cause__ else "") + (where and f" (at {where})")
-                raise Refusal(f"a worker would not start with this code: {error}{cause}") from error
-            self._replayers[namespace] = results
-        return self._replayers[namespace]
-
-    async def judge(self, history: History, facts: Facts, *, trace: bool = False) -> Result:
-        """What does not pass is replayed again: in a new sandbox, and traced to find the lines at fault."""
-        result = (await self.replay(history, facts, trace=trace)).result
-        if not result.problems:
+        result = await verdict(trace=trace)
+        if trace or not result.problems:
             return result
+        # Tracing is slow, so it is done once for histories that break alike. It changes no verdict.
         alike = digest(facts.workflow_type, facts.events, [problem.summary for problem in result.problems])
-        places = self._places.get(
-            alike
-        )  # Tracing is slow, so it is done once for histories that break alike.
-        if places is None or self._probe.current.reused_sandbox:
-            result = (await self.replay(history, facts, trace=trace or places is None, fresh=True)).result
-        places = self._places.setdefault(alike, [problem.where for problem in result.problems])
-        for problem, where in zip(result.problems, places, strict=False):
+        if alike not in self._places:
+            self._places[alike] = [problem.where for problem in (await verdict(trace=True)).problems]
+        for problem, where in zip(result.problems, self._places[alike], strict=False):
             problem.where = problem.where or where
-        return result if trace else dataclasses.replace(result, trace=None)
+        return result
 
-    async def replay(
-        self, history: History, facts: Facts, *, trace: bool = False, fresh: bool = False
-    ) -> Replay:
+    def _unregistered(self, replay: Replay, history: History) -> Iterator[Problem]:
+        if replay.result.verdict not in ("pass", "drift"):
+            return
+        named = set()
+        for event, command in replay.faithful:
+            if event.kind in (kinds.ACTIVITY, kinds.LOCAL_ACTIVITY):
+                queue = (
+                    getattr(command.body, "task_queue", "") or attributes(history.events[0]).task_queue.name
+                )
+                known = self.candidate.activities.get(queue)
+                if not (known is None or None in known or event.name in known or event.name in named):
+                    named.add(event.name)
+                    summary = f"event {event.event}: the code calls {event.phrase}, which the app does not "
+                    summary += f"register on task queue {queue}, so every such run would stop there"
+                    yield Problem(summary, event=event.event, where=command.where)
+
+    async def replay(self, history: History, facts: Facts, *, trace: bool = False) -> Replay:
         types = self.candidate.types
         if facts.workflow_type not in types and None not in types:
-            summary = f"workflow type {facts.workflow_type} is not registered"
-            return Replay(
-                Result("fail", [Problem(summary, f"the code has {', '.join(map(str, types))}")], facts), []
-            )
-        if not any(event.HasField("workflow_task_started_event_attributes") for event in history.events):
-            return Replay(Result("pass", [], facts), [])  # The SDK would wait for a task for ever.
+            summary = f"workflow type {facts.workflow_type} is not registered: the code has "
+            return Replay(Result("fail", [Problem(summary + ", ".join(map(str, types)))], facts))
+        outline = Outline.of(history)
+        if not outline.has_task:  # The SDK would wait for one for ever.
+            return Replay(Result("pass", [], facts))
+        replay = await self._once(history, facts, outline, Tracer(self.candidate) if trace else None)
+        if replay.seen.tracer and replay.seen.tracer.stopped:
+            # A task was too slow to trace. Time it without the tracer, and then trace it at leisure.
+            await self._once(history, facts, outline, None)
+            replay = await self._once(history, facts, outline, Tracer(self.candidate, patient=True))
+        if replay.result.verdict == "drift" and any(p.event < outline.reset for p in replay.result.problems):
+            await self._judge_before_reset(replay, History(events=history.events[: outline.reset - 1]), trace)
+        return replay
 
-        seen = Observation(
-            attributes(history.events[0]).task_queue.name, Tracer(self.candidate) if trace else None, fresh
+    async def _judge_before_reset(self, replay: Replay, earlier: History, trace: bool) -> None:
+        """A worker replays a reset run under its new id, but its first part ran under the old one."""
+        first, result = await self.replay(earlier, replay.result.facts, trace=trace), replay.result
+        if first.result.verdict in ("pass", "drift"):
+            later = [p for p in result.problems if p.event > len(earlier.events) or not p.aspect]
+            result.problems = [problem for problem in first.result.problems if problem.aspect] + later
+            result.verdict = "drift" if result.problems else "pass"
+            replay.faithful = first.faithful + [
+                p for p in replay.faithful if p[0].event > len(earlier.events)
+            ]
+
+    async def _once(self, history: History, facts: Facts, outline: Outline, tracer: Tracer | None) -> Replay:
+        info = {"task_queue": attributes(history.events[0]).task_queue.name}
+        info |= {"run_id": outline.run_id} if outline.run_id else {}
+        seen = Observation(info, outline.local_activities, tracer, {} if self._wants_shapes else None)
+        await self._replayers.run(history, facts, seen)
+        matching = Matching(copy.deepcopy(history) if self.codec.active else history, seen.commands)
+        verdict, problems = await self._verdict(matching, facts, seen)
+        if seen.shapes is None and any(problem.aspect for problem in problems):
+            self._wants_shapes = True
+            again = tracer and Tracer(self.candidate, patient=tracer.patient)
+            return await self._once(history, facts, outline, again)
+        result = Result(
+            verdict, problems, facts, _trace(tracer, history, matching.recorded) if tracer else None
         )
-        results = await self._replayer(facts.namespace)
-        self._probe.current, self._next = seen, WorkflowHistory(facts.workflow_id, history.events)
-        seen.failure = (await anext(results)).replay_failure
+        return Replay(result, seen, matching.recorded, matching.emitted, matching.faithful)
 
-        if self.codec.active:
-            history = copy.deepcopy(history)
-        recorded, emitted = recorded_steps(history), emitted_steps(seen.commands)
-        pairs = list(paired(recorded, emitted))
-        faithful = [(event, command) for event, command in pairs if event and event.phrase == command.phrase]
-        if seen.failure or seen.raised:
-            result = Result("fail", [explain(history, seen, recorded, emitted, self.candidate)], facts)
-        elif extra := _unrecorded(history, recorded, pairs):
-            result = Result("fail", [unrecorded(extra)], facts)
-        else:
-            result = await self._compare(history, facts, seen, faithful)
-        if seen.tracer:
-            result.trace = _trace(seen.tracer, history, recorded)
-        return Replay(result, faithful)
-
-    async def _compare(
-        self, history: History, facts: Facts, seen: Observation, pairs: list[tuple[Step, Step]]
-    ) -> Result:
+    async def _verdict(
+        self, matching: Matching, facts: Facts, seen: Observation
+    ) -> tuple[Verdict, list[Problem]]:
+        if _UNLISTED and (problem := explain.not_understood(seen, _UNLISTED)):
+            return "unknown", [problem]
+        if seen.failure or seen.raised is not None:
+            return "fail", [explain.failure(matching, seen, self.candidate)]
+        if extra := matching.unrecorded():
+            return "fail", [explain.unrecorded(extra)]
+        if missing := matching.unproduced():
+            return "fail", [explain.unproduced(missing, seen)]
+        history, pairs = matching.history, matching.pairs
         try:
-            await self.codec.decode(history, facts, {event.event for event, _ in pairs})
+            if self.codec.active:
+                continues = bool(pairs) and pairs[-1][0].kind is kinds.CONTINUE_AS_NEW  # With event 1's memo.
+                await self.codec.decode(
+                    history, facts, {int(continues), *(event.event for event, _ in pairs)}
+                )
         except Exception as error:
-            summary = f"the codec raised {type(error).__name__} on a recorded payload"
-            return Result(
-                "fail", [Problem(summary, str(error), where=raised_at(error, self.candidate))], facts
-            )
-        problems = [problem for pair in pairs for problem in step_drift(*pair)]
-        problems += signal_drift(history, seen)
-        problems += timing_drift(history, pairs)
-        return Result("drift" if problems else "pass", sorted(problems, key=lambda p: p.event), facts)
-
-
-def _unrecorded(history: History, recorded: list[Step], pairs: list[tuple[Step | None, Step]]) -> Step | None:
-    """A command added to the last tasks of an open run, which the SDK lets pass."""
-    if recorded and recorded[-1].kind.closes:
-        return None
-    tasks = (
-        event.workflow_task_completed_event_attributes.started_event_id for event in reversed(history.events)
-    )
-    last_completed = next(filter(None, tasks), 0)
-    for event, command in pairs:
-        if not event and command.task <= last_completed and command.kind.aspects and not command.cancelled:
-            return command
-    return None
+            return "fail", [
+                Problem(f"the codec raised {type(error).__name__} on a recorded payload", str(error))
+            ]
+        as_the_server_would(pairs, attributes(history.events[0]), facts.namespace)
+        problems = [
+            *data_drift(pairs, seen.shapes or {}),
+            *explain.dropped_signals(history, seen),
+            *timing_drift(matching),
+        ]
+        return "drift" if problems else "pass", sorted(problems, key=lambda problem: problem.event)
 
 
 def _trace(tracer: Tracer, history: History, recorded: list[Step]) -> Trace:
@@ -183,4 +173,4 @@ def _trace(tracer: Tracer, history: History, recorded: list[Step]) -> Trace:
     ending = history.events[-1].event_type
     start = attributes(history.events[0]).workflow_type.name
     path = digest(start, arcs, sorted({step.phrase for step in recorded}), ending in CLOSING and ending)
-    return Trace(path, arcs, sorted(tracer.patches))
+    return Trace(path, arcs, tracer.patches)

@@ -6,69 +6,84 @@ It ends itself when a replay hangs, because killing a container's client would l
 from __future__ import annotations
 
 import asyncio
-import faulthandler
 import gc
 import json
 import os
 import pkgutil
 import sys
-import time
+import traceback
 from pathlib import Path
+from types import FrameType
 from typing import Any, BinaryIO
 
 from temporalio.api.history.v1 import History
 
+from pinwatch_worker.replay import sdk
 from pinwatch_worker.replay.history.facts import read_facts
 from pinwatch_worker.replay.history.structure import check_structure
 from pinwatch_worker.replay.protocol import REPLY_MARK, SENT, Code, Facts, Job, Problem, Refusal, Result
-from pinwatch_worker.replay.runner.candidate import load_candidate
+from pinwatch_worker.replay.runner.compiling import compile_once
 from pinwatch_worker.replay.runner.engine import Engine
+from pinwatch_worker.replay.runner.loading import load_candidate
+from pinwatch_worker.replay.runner.selftest import prove_replay_works
+from pinwatch_worker.replay.runner.watchdog import Watchdog
 
 # Reading or redacting a large file shows no progress, so it gets this much more time than --timeout.
 _BYTES_PER_SECOND = 2**17
-_WATCHDOG_STEP = 0.5
 
 
 class _Runner:
     def __init__(self, jobs: BinaryIO, replies: BinaryIO, timeout: float) -> None:
         self._jobs, self._replies, self._timeout = jobs, replies, timeout
-        self._patience, self._put_off = timeout, 0.0
-        self._facts = Facts()
+        self._watchdog = Watchdog(timeout)
+        self._facts: Facts | None = None  # Of the job in hand. None until the first.
         self._handlers: dict[str, Any] = {}
 
     def reply(self, **message: Any) -> None:
         self._replies.write(REPLY_MARK + json.dumps(message, default=vars).encode() + b"\n")
         self._replies.flush()
 
-    def _progressed(self) -> None:
-        """Puts the watchdog off. It is a C thread, so it fires even if the code never lets go of Python."""
-        if time.monotonic() > self._put_off + _WATCHDOG_STEP:
-            self._put_off = time.monotonic()
-            faulthandler.dump_traceback_later(self._patience + _WATCHDOG_STEP, exit=True)
-
-    def _deadlocked(self, problem: Problem) -> None:
-        self.reply(result=Result("timeout", [problem], self._facts))
+    def _give_up(self, what: str, task: int, stack: list[tuple[FrameType, int]]) -> None:
+        if self._facts:
+            places = ((frame.f_code.co_filename, line) for frame, line in stack)
+            problem = Problem(what, event=task, where=self._engine.candidate.first_own(places))
+            self.reply(result=Result("timeout", [problem], self._facts), ended=True)
+        else:
+            self.reply(refusal=f"the code could not be loaded: {what}")
         os._exit(0)
 
     async def serve(self, code: Code) -> None:
-        self._engine = Engine(load_candidate(code), self._deadlocked, self._progressed)
-        candidate = self._engine.candidate
+        self._watchdog.starting()
+        self._watchdog.start(self._give_up)
+        sdk.silence_runtimes()  # Several runners import the app at once, perhaps beside its worker.
+        candidate = await load_candidate(code)
+        compile_once()
+        await prove_replay_works()  # Now, since the code's imports may have changed anything.
+        self._engine = Engine(candidate, self._watchdog)
         self.reply(types=candidate.files(), dynamic=None in candidate.types)
         # Each replay leaves a sandbox's modules behind as cycles. Collect those, but not all that is loaded.
         gc.freeze()
         gc.set_threshold(20_000, 5, 5)
+        gc.enable()
         while True:
-            faulthandler.cancel_dump_traceback_later()
+            self._watchdog.rest()
             if not (line := self._jobs.readline()):
                 return
             request = json.loads(line)
             if "job" not in request:
                 self.reply(sources=candidate.sources())
                 continue
-            data = self._jobs.read(request["size"])
-            self._patience, self._put_off = self._timeout + len(data) / _BYTES_PER_SECOND, 0
-            self._progressed()
-            self.reply(result=await self._run(Job(**request["job"]), data, request["hanging"]))
+            self._facts = Facts()
+            try:
+                data = self._jobs.read(request["size"])
+                self._watchdog.timeout = self._timeout + len(data) / _BYTES_PER_SECOND
+                self._watchdog.progressed()
+                self.reply(result=await self._run(Job(**request["job"]), data, request["hanging"]))
+            except Refusal:
+                raise
+            except Exception as error:  # Nothing is known of the state that it left.
+                self.reply(result=Result("unknown", [_own_fault(error)], self._facts), ended=True)
+                return
 
     async def _run(self, job: Job, data: bytes, hanging: dict[str, str]) -> Result:
         try:
@@ -78,13 +93,25 @@ class _Runner:
         self._facts = facts = read_facts(history, job)
         if facts.workflow_type in hanging:
             return Result("timeout", [Problem(hanging[facts.workflow_type])], facts, skipped=True)
-        self.reply(started=facts.workflow_type)  # Should the watchdog fire, the pool knows what hung.
+        self.reply(started=facts.workflow_type)  # Should the process end, the pool knows on what.
         if job.handler:
             if job.handler not in self._handlers:
                 self._handlers[job.handler] = _sent(job.handler)(self._engine)
             result: Result = await self._handlers[job.handler].run(history, facts, job)
             return result
-        return await self._engine.judge(history, facts, trace=job.trace)
+        for index in range(job.until, len(history.events)) if job.until else ():
+            if history.events[index].HasField("workflow_task_scheduled_event_attributes"):
+                del history.events[index + 1 :]
+                break
+        return await self._engine.judge(history, facts, trace=job.trace, registered=job.registered)
+
+
+def _own_fault(error: Exception) -> Problem:
+    if isinstance(error, MemoryError):
+        return Problem("the replay ran out of memory")
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    summary = f"pinwatch itself failed with {type(error).__name__} in {frame.name}; please report this"
+    return Problem(summary, f"{error} ({frame.filename}, line {frame.lineno})")
 
 
 def _sent(reference: str) -> Any:
@@ -102,10 +129,8 @@ def main(settings: dict[str, Any]) -> None:
     jobs, replies = os.fdopen(os.dup(0), "rb"), os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)
     os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.environ.pop("TEMPORAL_DEBUG", None)  # It would switch the deadlock detector off.
     sys.path.insert(0, str(Path.cwd()))
     runner = _Runner(jobs, replies, settings["timeout"])
-    faulthandler.dump_traceback_later(settings["start_seconds"], exit=True)
     try:
         code = Code(**settings["code"])
         asyncio.new_event_loop().run_until_complete(runner.serve(code))

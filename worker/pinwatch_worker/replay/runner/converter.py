@@ -1,0 +1,39 @@
+"""The team's data converter, changed so that replay learns from it and stores nothing through it."""
+
+from __future__ import annotations
+
+import contextlib
+import dataclasses
+from collections.abc import Sequence
+from typing import Any
+
+from temporalio.api.common.v1 import Payload
+from temporalio.converter import DataConverter
+
+from pinwatch_worker.replay.compare.shapes import shape_of
+from pinwatch_worker.replay.history.payloads import read_value
+from pinwatch_worker.replay.runner.observation import Watching
+
+
+def for_replay(converter: DataConverter) -> DataConverter:
+    class Watched(converter.payload_converter_class):  # type: ignore[name-defined,misc]
+        def to_payloads(self, values: Sequence[Any]) -> list[Payload]:
+            payloads: list[Payload] = super().to_payloads(values)
+            if (shapes := Watching.current.shapes) is not None and len(payloads) == len(values):
+                for payload, value in zip(payloads, values, strict=True):
+                    # This runs inside the team's code, which must not notice. No shape is the strictest.
+                    with contextlib.suppress(Exception):
+                        shapes[payload.data] = shape_of(value, read_value(payload))
+            return payloads
+
+        def from_payloads(self, payloads: Sequence[Payload], type_hints: Any = None) -> Any:
+            try:
+                return super().from_payloads(payloads, type_hints)
+            except Exception as error:  # For a signal, the SDK only logs this.
+                Watching.current.undecoded.append((list(payloads), error))
+                raise
+
+    changes: dict[str, Any] = {"payload_converter_class": Watched}
+    if storage := getattr(converter, "external_storage", None):
+        changes["external_storage"] = dataclasses.replace(storage, driver_selector=lambda *_: None)
+    return dataclasses.replace(converter, **changes)
