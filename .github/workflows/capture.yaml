@@ -24,6 +24,7 @@ jobs:
           python-version: "3.11"
       - run: pip install "$PINWATCH"
       - run: docker build --tag candidate "$CONTEXT"
+      # Fields to keep, and never to keep, are in histories/index.yaml. A withheld history fails this step.
       - run: |
           read -ra code <<< "$CODE"
           pinwatch capture --into histories "${code[@]}" --image candidate --limit 2000
@@ -31,8 +32,9 @@ jobs:
           TEMPORAL_ADDRESS: ${{ vars.TEMPORAL_ADDRESS }}
           TEMPORAL_NAMESPACE: ${{ vars.TEMPORAL_NAMESPACE }}
           TEMPORAL_API_KEY: ${{ secrets.TEMPORAL_API_KEY }}
-      # A pull request, so that a person reads what was kept before it reaches the main branch.
-      - run: |
+      # What was written is safe to add even if another history was withheld.
+      - if: ${{ !cancelled() }}
+        run: |
           git add histories
           git diff --cached --quiet && exit
           git switch --create "capture/$GITHUB_RUN_ID"

@@ -41,6 +41,7 @@ def test_the_index_lists_exactly_what_was_kept(captured):
     kept = {field for entry in entries(captured) for field in entry.get("kept", ())}
     assert {field for field in kept if field.startswith("WorkflowExecutionStarted.input")} == {
         "WorkflowExecutionStarted.input[0].tier",  # An enum.
+        "WorkflowExecutionStarted.input[0].coupon",  # A literal.
         "WorkflowExecutionStarted.input[1]",  # The number of months, which decides how often the run loops.
     }
     assert all(entry.keys() >= {"sha256", "workflow_id", "build", "captured"} for entry in entries(captured))
@@ -122,11 +123,11 @@ async def test_models_behind_a_codec_are_redacted_and_still_decode(vault, tmp_pa
     client, module, folder = vault
     shutil.copy(folder / "vault.py", tmp_path)
     app = ("--app", "vault:app")
-    # A name is replaced by a random one, and a sum of letters could match by chance, so the key is fixed.
+    # A made-up country could be the right one by chance, so the key is fixed.
     options = {"client": client, "code": app, "env": {"PINWATCH_REDACTION_KEY": KEY}}
     first = capture(tmp_path, "--into", "histories", **options)
     assert (first.code, outcomes(first)) == (1, ["added", "withheld"])
-    assert "depends on the text in WorkflowExecutionStarted.input[0].country" in first.out
+    assert "no substitute was found for WorkflowExecutionStarted.input[0].country" in first.out
     assert outcomes(capture(tmp_path, "--into", "histories", "--keep", "country", **options)) == [
         "added",
         "present",
@@ -148,7 +149,7 @@ async def test_models_behind_a_codec_are_redacted_and_still_decode(vault, tmp_pa
         edited((folder / "vault.py").read_text(), "amount / 100", "amount / 10")
     )
     assert (
-        "activity book: arguments changed: [1] was" in pinwatch("replay", "histories", *app, cwd=tmp_path).out
+        "activity book: arguments changed at [1]" in pinwatch("replay", "histories", *app, cwd=tmp_path).out
     )
 
 

@@ -1,21 +1,27 @@
-"""The words that the code itself spells out. They are no secret from whoever can read its repository."""
+"""What the team's code spells out. It is no secret from whoever can read the repository."""
 
 from __future__ import annotations
 
-import ast
-import enum
+import contextlib
+import functools
+import math
 import re
-import sys
-from collections.abc import Iterable, Iterator
+import warnings
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any
 
-from pinwatch_worker.replay.runner.candidate import Candidate
+# Letters and digits, and every character outside ASCII: emoji and combining marks are data too.
+WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
+SCHEMES = ("http", "https", "ws", "wss", "ftp", "file", "s3", "gs", "postgres", "postgresql", "redis", "amqp")
 
-WORD = re.compile(r"[^\W_]+")
-# Keys that the SDK's failure converter writes.
-_SDK_NAMES = ("message", "stack_trace")
-_NOT_MODELS = {*sys.stdlib_module_names, "temporalio", "google", "nexusrpc", "pydantic", "pydantic_core"}
+_LOOKS_LIKE_A_PATTERN = re.compile(r"\\[dws]|\[\^?\w-\w|\[\w+\]|^\^|\$$|\(.+\|.+\)")
+_SECONDS_IN = (0.001, 1, 60, 3600, 86400, 7 * 86400)
+# What the server fills in: a task's timeout, and a retry policy's first and longest interval.
+_DEFAULT_SECONDS = (0, 1, 10, 100)
+
+
+def words(text: str) -> list[str]:
+    return WORD.findall(text.casefold())
 
 
 def _bare(name: str) -> str:
@@ -25,69 +31,57 @@ def _bare(name: str) -> str:
 
 @dataclass
 class Vocabulary:
-    names: set[str] = field(default_factory=set)
-    words: set[str] = field(default_factory=set)
-    enum_values: set[str] = field(default_factory=set)
+    literals: set[str] = field(default_factory=set)  # Strings of the team's source, enum values included.
+    numbers: set[float] = field(default_factory=set)
+    names: set[str] = field(default_factory=set)  # Literals, identifiers and fields of models, as `_bare`.
+    words: set[str] = field(default_factory=lambda: set(SCHEMES))  # Of all these, in lower case.
+    # The values of each enum and each `Literal` type that is loaded, also from installed packages.
+    choices: list[tuple[str | int, ...]] = field(default_factory=list)
+    model_patterns: set[str] = field(default_factory=set)
+    environment: list[str] = field(default_factory=list)  # Values of the variables that the code names.
 
-    def add(self, texts: Iterable[str]) -> None:
-        for text in texts:
-            self.names.add(_bare(text))
-            self.words.update(WORD.findall(text.lower()))
+    def add_names(self, names: Iterable[str]) -> None:
+        for name in names:
+            self.names.add(_bare(name))
+            self.words.update(words(name))
+
+    def add_literals(self, values: Iterable[object]) -> None:
+        for value in values:
+            if isinstance(value, bytes):
+                value = value.decode(errors="replace")
+            if isinstance(value, str):
+                self.literals.add(value)
+                self.add_names([value])
+            elif isinstance(value, int) or (isinstance(value, float) and math.isfinite(value)):
+                self.numbers.update((value, -value))
 
     def knows(self, name: str) -> bool:
         return _bare(name) in self.names
 
+    def has_number(self, value: object) -> bool:
+        """Whether this number, or this text of one, is a literal."""
+        try:
+            return (float(value) if isinstance(value, str) else value) in self.numbers
+        except ValueError:
+            return False
 
-def read_vocabulary(candidate: Candidate) -> Vocabulary:
-    vocabulary = Vocabulary()
-    vocabulary.add(_SDK_NAMES)
-    for source in candidate.sources().values():
-        vocabulary.add(_spelled(ast.parse(source)))
-    # Models may come from an installed package, whose source is not the team's.
-    for cls in _classes():
-        module = str(cls.__module__)
-        if module.partition(".")[0] in _NOT_MODELS:
-            continue
-        if issubclass(cls, enum.Enum):
-            values = [member.value for member in cls if isinstance(member.value, str)]
-            vocabulary.add(values)
-            if candidate.owns(module, getattr(sys.modules.get(module), "__file__", None) or ""):
-                vocabulary.enum_values.update(values)
-        for listing in (
-            "__dataclass_fields__",
-            "__pydantic_fields__",
-            "__required_keys__",
-            "__optional_keys__",
-        ):
-            if isinstance(names := vars(cls).get(listing), dict | frozenset):
-                vocabulary.add(names)
-        vocabulary.add(_protobuf_names(vars(cls).get("DESCRIPTOR")))
-    return vocabulary
+    def has_duration(self, seconds: float) -> bool:
+        return seconds in _DEFAULT_SECONDS or any(
+            round(seconds / unit, 6) in self.numbers for unit in _SECONDS_IN
+        )
 
+    @functools.cached_property
+    def pieces(self) -> set[str]:
+        """What the code may look for inside a text: each literal, and each word of one."""
+        whole = {literal.lower() for literal in self.literals if literal}
+        parts = {word for literal in whole for word in WORD.findall(re.sub(r"\\\w", " ", literal))}
+        return whole | parts | {str(number) for number in self.numbers if number >= 10}
 
-def _spelled(tree: ast.AST) -> Iterator[str]:
-    docstrings = {node.value for node in ast.walk(tree) if isinstance(node, ast.Expr)}
-    for node in ast.walk(tree):
-        if isinstance(node, ast.Constant):
-            if isinstance(node.value, str) and node not in docstrings:
-                yield node.value
-        else:
-            for part in ("id", "attr", "arg", "name"):
-                if isinstance(name := getattr(node, part, None), str):
-                    yield name
-
-
-def _classes() -> set[type]:
-    found: set[type] = set()
-    waiting: list[type] = [object]
-    while waiting:
-        new: set[type] = set(type.__subclasses__(waiting.pop())) - found
-        found |= new
-        waiting += new
-    return found
-
-
-def _protobuf_names(descriptor: Any) -> Iterator[str]:
-    for member in getattr(descriptor, "fields", ()) if hasattr(descriptor, "fields_by_name") else ():
-        yield member.name
-        yield from (value.name for value in (member.enum_type.values if member.enum_type else ()))
+    @functools.cached_property
+    def patterns(self) -> list[re.Pattern[str]]:
+        found = []
+        for text in sorted({*filter(_LOOKS_LIKE_A_PATTERN.search, self.literals), *self.model_patterns}):
+            with warnings.catch_warnings(), contextlib.suppress(re.error, OverflowError):
+                warnings.simplefilter("ignore")
+                found.append(re.compile(text))
+        return found

@@ -39,8 +39,18 @@ if TYPE_CHECKING:
     "--keep",
     metavar="FIELD",
     multiple=True,
-    help="Leave this field's text as it is, such as country or customer.tier. Repeatable.",
+    help="Leave this field's values as they are, such as country or customer.tier. Repeatable.",
 )
+@click.option(
+    "--never-keep",
+    metavar="FIELD",
+    multiple=True,
+    help="Keep nothing of this field, not even a boolean, an enum value or a small number. Repeatable.",
+)
+@click.option(
+    "--save-fields", is_flag=True, help="Save --keep and --never-keep in the corpus, for every capture."
+)
+@click.option("--again", is_flag=True, help="Add nothing; redact the corpus's own histories again, in place.")
 @click.option("--no-redact", is_flag=True, help="Write histories as they came. For invented data only.")
 @options.connection
 @options.ci_format
@@ -53,6 +63,9 @@ def command(
     per_path: int,
     keep_all: bool,
     keep: tuple[str, ...],
+    never_keep: tuple[str, ...],
+    save_fields: bool,
+    again: bool,
     no_redact: bool,
     address: str | None,
     namespace: str | None,
@@ -67,20 +80,29 @@ def command(
     """
     if files and (query or limit):
         raise click.UsageError("--query and --limit select runs on a server; give them or files, not both")
+    if again and (files or query or limit or no_redact):
+        raise click.UsageError("--again takes no files, --query, --limit or --no-redact")
+    if again and not (into / "index.yaml").is_file():
+        raise click.UsageError(f"--again needs a corpus, and {into} has no index.yaml")
 
     import asyncio
 
-    from pinwatch_ci.corpus.capture import capture, redaction
+    from pinwatch_ci.corpus.again import redact_again
+    from pinwatch_ci.corpus.capture import capture, opened, redaction
     from pinwatch_ci.corpus.histories import Files, Runs
 
     async def run() -> Report:
-        how = redaction(os.environ.get("PINWATCH_REDACTION_KEY"), keep, redact=not no_redact)
+        how = redaction(os.environ.get("PINWATCH_REDACTION_KEY"), keep, never_keep, redact=not no_redact)
+        if again:
+            with opened(into, how, save_fields=save_fields) as (corpus, how):
+                return await redact_again(corpus, candidate, how, namespace)
         source: Files | Runs
         if files:
             source = Files.under(files, namespace)
         else:
             source = await Runs.connect(address, namespace, profile, query=query, limit=limit, private=True)
-        return await capture(source, into, candidate, how, per_path=None if keep_all else per_path)
+        with opened(into, how, save_fields=save_fields) as (corpus, how):
+            return await capture(source, corpus, candidate, how, per_path=None if keep_all else per_path)
 
     with clear_errors(output_format, lists=("histories", "findings")):
         finish(asyncio.run(run()), output_format)
