@@ -21,7 +21,8 @@ from pinwatch_operator.collect.reading import now
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
-from pinwatch_operator.snapshot.temporal import Build, NamespaceState
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Build
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to

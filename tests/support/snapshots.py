@@ -10,16 +10,8 @@ from pinwatch_operator.access import Endpoint
 from pinwatch_operator.records import Manifest
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Child, ClusterState, Managed, Pod, PodState, Workload
-from pinwatch_operator.snapshot.temporal import (
-    Build,
-    ListedRun,
-    NamespaceState,
-    Poller,
-    QueueType,
-    Runs,
-    Status,
-    TaskQueue,
-)
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Build, ListedRun, Poller, QueueType, Runs, Status, TaskQueue
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.kube import TEMPLATE
 

@@ -13,7 +13,8 @@ from pinwatch_operator.ids import CheckId
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import OldObject, PodState
-from pinwatch_operator.snapshot.temporal import Lull, Probe, Runs, ScheduleFacts, Status
+from pinwatch_operator.snapshot.namespace import Lull, ScheduleFacts
+from pinwatch_operator.snapshot.temporal import Probe, Runs, Status
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS, TEMPLATE
 from tests.support.snapshots import (

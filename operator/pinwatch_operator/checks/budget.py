@@ -9,7 +9,8 @@ from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Managed
-from pinwatch_operator.snapshot.temporal import NamespaceState, Status
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Status
 
 _LOW = 0.8
 

@@ -13,7 +13,8 @@ from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem, counted
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.temporal import ListedRun, NamespaceState, Runs
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import ListedRun, Runs
 
 # Fewer runs than this, stuck or finished, are an anecdote.
 _ENOUGH = 3

@@ -11,7 +11,8 @@ from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Managed, Workload
-from pinwatch_operator.snapshot.temporal import Build, NamespaceState
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Build
 
 
 def unregistered_target(namespace: NamespaceState, managed: Managed) -> Build | None:

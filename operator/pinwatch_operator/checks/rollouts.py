@@ -15,7 +15,8 @@ from pinwatch_operator.checks.registration import unregistered_target
 from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Managed, Workload
-from pinwatch_operator.snapshot.temporal import NamespaceState, Status
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Status
 
 _GATE_ENDED_BADLY = ("Failed", "Canceled", "Terminated", "TimedOut")
 # An ordinary release or a restart of Temporal causes these for a moment, and the controller tries again.

@@ -9,7 +9,8 @@ from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.temporal import NamespaceState, Runs, ScheduleFacts
+from pinwatch_operator.snapshot.namespace import NamespaceState, ScheduleFacts
+from pinwatch_operator.snapshot.temporal import Runs
 
 # Skipping a tick now and then is what the Skip policy is for.
 _TICKS_BEHIND_A_LIVE_RUN = 3

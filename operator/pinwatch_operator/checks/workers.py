@@ -11,7 +11,8 @@ from pinwatch_operator.checks.problem import Problem, counted
 from pinwatch_operator.liveness import Liveness, abandoned_queues, liveness
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import PodState, Workload
-from pinwatch_operator.snapshot.temporal import Build, NamespaceState, Runs, Status
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Build, Runs, Status
 
 _POD_WORDS = {
     PodState.READY: "its pods are ready but do not serve",

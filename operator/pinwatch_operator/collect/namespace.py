@@ -21,7 +21,8 @@ from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.collect.schedules import read_schedules
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState
-from pinwatch_operator.snapshot.temporal import NamespaceState, Status
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Status
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 

@@ -18,7 +18,8 @@ from pinwatch_core.visibility import literal
 from pinwatch_operator.collect import runs
 from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.snapshot.temporal import Build, ListedRun, Lull, Runs, Status
+from pinwatch_operator.snapshot.namespace import Lull
+from pinwatch_operator.snapshot.temporal import Build, ListedRun, Runs, Status
 from pinwatch_operator.temporal.calls import Calls
 
 # The gate has its own check, and a proof is meant to fail on a worker that does not know it.

@@ -14,7 +14,8 @@ from pinwatch_operator.collect.deployments import moment
 from pinwatch_operator.collect.reading import Reading, now
 from pinwatch_operator.collect.runs import run_of
 from pinwatch_operator.ids import SCHEDULE_CHECKS
-from pinwatch_operator.snapshot.temporal import ListedRun, ScheduleFacts
+from pinwatch_operator.snapshot.namespace import ScheduleFacts
+from pinwatch_operator.snapshot.temporal import ListedRun
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 
 _SKIPPING = (

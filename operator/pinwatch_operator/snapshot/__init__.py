@@ -9,7 +9,8 @@ from datetime import datetime
 from pinwatch_core.findings import Finding, Unknown
 from pinwatch_operator.access import Access
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
-from pinwatch_operator.snapshot.temporal import Build, NamespaceState
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Build
 from pinwatch_operator.thresholds import Thresholds
 
 
