@@ -7,7 +7,7 @@ from pathlib import Path
 from bench.measure import PINWATCH, Row, Timing, timed
 from pinwatch.local.processes import eventually
 from pinwatch.local.temporal import STOCK, TemporalServer, connection_variables
-from pinwatch_operator.collect.pollers import read_pollers
+from pinwatch_operator.collect.pollers import read_queue
 from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue
 from pinwatch_operator.temporal.calls import Calls
 from tests.support.cluster import Cluster
@@ -24,7 +24,7 @@ def peak_mb(process):
 async def until_unlisted(client, since):
     """The stock sign of death: the build's pollers leave `task-queue describe`."""
     queue = TaskQueue("parcels", QueueType.WORKFLOW)
-    while any(poller.version.build_id == "v1" for poller in await read_pollers(Calls(client), queue)):
+    while any(poller.version.build_id == "v1" for poller in (await read_queue(Calls(client), queue)).pollers):
         await asyncio.sleep(1)
     return Timing(time.perf_counter() - since)
 

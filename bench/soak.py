@@ -14,15 +14,20 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from pinwatch.local.temporal import STOCK, TemporalServer
+from pinwatch.local.temporal import STOCK, TemporalServer, set_current
 from tests.support.cluster import Cluster
+from tests.support.courier import launch_courier, registered
 from tests.support.kube import Site
 from tests.support.operator import Operator
 from tests.support.workers import Fleet
 
-BUILDS = ("v1", "v2", "v3")
+BUILDS = ("v1", "go", "v2", "v3")
 # Seconds with both servers up, by which a fault must be reported, and a repair noticed.
 DEADLINES = {"pods gone": 30, "killed, pod ready": 150, "frozen": 240, "repair": 90}
+
+
+def launch(fleet, build):
+    return launch_courier(fleet, build) if build == "go" else fleet.launch(build)
 
 
 class Soak:
@@ -78,7 +83,7 @@ class Soak:
         # A worker exits if Temporal is down when it starts, and its pod would start it again.
         while build not in self.workers or "ready on" not in self.workers[build].output:
             if build not in self.workers or self.workers[build].popen.poll() is not None:
-                self.workers[build] = self.fleet.launch(build)
+                self.workers[build] = launch(self.fleet, build)
             await asyncio.sleep(0.5)
         await self.in_cluster(self.site.up, build)
 
@@ -154,7 +159,9 @@ async def main(folder, seed, minutes):
             operator = Operator(cluster, folder, flags=(), watchNamespaces=[site.namespace])
             soak = Soak(server, cluster, fleet, site, operator, seed, minutes)
             for build in BUILDS:
-                soak.workers[build] = await fleet.release(build)
+                soak.workers[build] = launch(fleet, build)
+                await registered(fleet, build, 2)
+                await set_current(site.client, site.deployment, build)
                 await fleet.sleeper()
                 site.up(build)
             site.declare(current=BUILDS[-1])

@@ -13,6 +13,7 @@ controller:
   release: ""
 thresholds: {}
 logFormat: json
+temporalUiUrl: ""
 
 ports:
   metrics: 9090

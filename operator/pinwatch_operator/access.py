@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import re
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from temporalio.envconfig import ClientConfigProfile
 
 from pinwatch_worker.connection import load_profile
+from pinwatch_worker.errors import PinwatchError
 
 
 class Endpoint(NamedTuple):
@@ -30,3 +32,14 @@ class Access:
     @property
     def through(self) -> ClientConfigProfile | None:
         return self.local() if self.address or self.profile else None
+
+
+@dataclass(frozen=True)
+class ClusterScope:
+    namespaces: tuple[str, ...] = ()  # Empty means all.
+    controller: str | None = None  # RELEASE/NAMESPACE.
+    temporal_namespaces: tuple[str, ...] = ()  # Empty means all.
+
+    def __post_init__(self) -> None:
+        if self.controller and not re.fullmatch("[^/]+/[^/]+", self.controller):
+            raise PinwatchError(f"--controller is {self.controller!r}, not of the form RELEASE/NAMESPACE")

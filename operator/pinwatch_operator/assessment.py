@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import traceback
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 
@@ -13,12 +15,17 @@ from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.checks.commands import with_access
 from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.liveness import Liveness, liveness
+from pinwatch_operator.liveness import Liveness, liveness, queues_that_are, work_waits
 from pinwatch_operator.snapshot import Gap, Snapshot
-from pinwatch_operator.snapshot.cluster import PodState
 from pinwatch_operator.snapshot.temporal import Build, Status, Unread
 
-_RESTS_ON_LIVENESS = (CheckId.ORPHANED, CheckId.CURRENT_NOT_POLLING, CheckId.SCHEDULE_BLOCKED)
+_RESTS_ON_LIVENESS = (
+    CheckId.ORPHANED,
+    CheckId.CURRENT_NOT_POLLING,
+    CheckId.SCHEDULE_BLOCKED,
+    CheckId.QUEUE_NOT_SERVED,
+    CheckId.BUSY_OR_DEAD,
+)
 
 
 @dataclass(frozen=True)
@@ -35,19 +42,37 @@ def identity(finding: Finding) -> tuple[str | None, ...]:
 
 
 def assess(snapshot: Snapshot, previous: Iterable[Finding] = ()) -> Assessment:
-    gaps = (*snapshot.gaps, *_doubts(snapshot))
-    found = {identity(finding): finding for finding in previous if any(gap.covers(finding) for gap in gaps)}
+    gaps, fresh = list(snapshot.gaps), []
+    with _as_unknown(gaps, "whether builds have workers", _RESTS_ON_LIVENESS):
+        gaps += _doubts(snapshot)
     for check in CHECKS:
-        for problem in check.find(snapshot):
-            finding = _finding(snapshot, check, problem)
-            found[identity(finding)] = finding
+        with _as_unknown(gaps, f"the check {check.id}", (check.id,)):
+            for problem in check.find(snapshot):
+                fresh.append(_finding(snapshot, check, problem))
+    kept = [finding for finding in previous if any(gap.covers(finding) for gap in gaps)]
+    found = {
+        identity(finding): finding
+        for finding in (*kept, *fresh)
+        if snapshot.only in (None, finding.deployment)
+    }
     reasons = [(finding, _waiver(snapshot, finding)) for finding in found.values()]
     return Assessment(
         snapshot,
         findings=tuple(finding for finding, reason in reasons if reason is None),
         waived=tuple((finding, reason) for finding, reason in reasons if reason),
-        gaps=gaps,
+        gaps=tuple(gap for gap in gaps if snapshot.only is None or gap.deployment in (None, snapshot.only)),
     )
+
+
+@contextlib.contextmanager
+def _as_unknown(gaps: list[Gap], subject: str, checks: tuple[str, ...]) -> Iterator[None]:
+    """A fault in one check must not hide what the others find."""
+    try:
+        yield
+    except Exception as error:
+        place = traceback.extract_tb(error.__traceback__)[-1]
+        cause = f"a fault in pinwatch, which you may report: {error!r} in {place.name}, line {place.lineno}"
+        gaps.append(Gap(subject=subject, cause=cause, checks=checks))
 
 
 def _finding(snapshot: Snapshot, check: Check, problem: Problem) -> Finding:
@@ -72,11 +97,13 @@ def _doubts(snapshot: Snapshot) -> Iterator[Gap]:
     """Builds that matter, and of which the signs say neither alive nor dead."""
     for namespace, build in snapshot.builds():
         matters = build.routed or build.holds_runs or build.status is Status.UNKNOWN
-        if matters and liveness(build, snapshot.thresholds) is Liveness.UNSURE:
+        unsure = queues_that_are(Liveness.UNSURE, build, snapshot.thresholds)
+        waits = any(work_waits(build, queue) for queue in unsure)
+        if matters and (waits or liveness(build, snapshot.thresholds) is Liveness.UNSURE):
             version = build.version
             yield Gap(
                 subject=f"whether {version.deployment_name}:{version.build_id} has workers",
-                cause=_why_unsure(build),
+                cause=why_unsure(build),
                 namespace=namespace.endpoint.namespace,
                 deployment=version.deployment_name,
                 build_id=version.build_id,
@@ -84,13 +111,15 @@ def _doubts(snapshot: Snapshot) -> Iterator[Gap]:
             )
 
 
-def _why_unsure(build: Build) -> str:
+def why_unsure(build: Build) -> str:
     if isinstance(build.pollers, Unread) or (build.scales_from_zero and isinstance(build.backlog, Unread)):
         return "its task queues could not be read"
-    if build.workload and any(pod.state is PodState.STARTING for pod in build.workload.pods):
+    if build.pods_starting:
         return "its pods are starting"
     if build.server_just_back:
         return "Temporal has just restarted, and workers may still be reconnecting"
+    if build.heartbeats is Unread.FAILED:
+        return "its heartbeats could not be read"
     return "it polled recently but did not answer a probe; look again in half a minute"
 
 

@@ -8,6 +8,11 @@ class CheckId(StrEnum):
     CURRENT_NOT_POLLING = "CurrentBuildNotPolling"
     NOT_REGISTERED = "BuildIdNotRegistered"
     UNVERSIONED_POLLERS = "UnversionedPollers"
+    QUEUE_NOT_SERVED = "QueueNotServed"
+    BUSY_OR_DEAD = "WorkersBusyOrDead"
+    ROUTED_ELSEWHERE = "QueueRoutedElsewhere"
+    AUTOSCALER_CONFLICT = "AutoscalerConflict"
+    SCHEDULE_FAILING = "ScheduleFailing"
     SCHEDULE_BLOCKED = "ScheduleBlocked"
     SCHEDULE_OVERDUE = "ScheduleOverdue"
     SCHEDULE_NO_TIMEOUT = "ScheduleHasNoTimeout"
@@ -25,4 +30,10 @@ class CheckId(StrEnum):
     RESCUE_INCOMPLETE = "RescueIncomplete"
 
 
-SCHEDULE_CHECKS = (CheckId.SCHEDULE_BLOCKED, CheckId.SCHEDULE_OVERDUE, CheckId.SCHEDULE_NO_TIMEOUT)
+SCHEDULE_CHECKS = (
+    CheckId.SCHEDULE_BLOCKED,
+    CheckId.SCHEDULE_OVERDUE,
+    CheckId.SCHEDULE_NO_TIMEOUT,
+    CheckId.SCHEDULE_FAILING,
+    CheckId.QUEUE_NOT_SERVED,
+)

@@ -5,8 +5,8 @@ from __future__ import annotations
 from temporalio.envconfig import ClientConfigProfile
 
 from pinwatch_core.kube import Kube, open_cluster
-from pinwatch_operator.access import Access
-from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
+from pinwatch_operator.access import Access, ClusterScope
+from pinwatch_operator.collect.cluster import ClusterReader
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.thresholds import Thresholds

@@ -19,10 +19,11 @@ import kopf
 from yarl import URL
 
 from pinwatch_core.kube import API_VERSION, Kube, KubeError, open_cluster
-from pinwatch_operator.access import Access
-from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
+from pinwatch_operator.access import Access, ClusterScope
+from pinwatch_operator.collect.cluster import ClusterReader
 from pinwatch_operator.collect.pace import CONTINUOUS
 from pinwatch_operator.scan import Scanner
+from pinwatch_operator.sinks.page import Links
 from pinwatch_operator.sinks.web import serving
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_operator.watcher import Watcher
@@ -40,6 +41,8 @@ class OperatorConfig:
     metrics_port: int
     health_port: int
     status_port: int
+    runbook_url: str
+    temporal_ui_url: str
 
 
 async def run(settings: OperatorConfig) -> None:
@@ -52,7 +55,8 @@ async def run(settings: OperatorConfig) -> None:
         watcher = Watcher(
             Scanner(settings.access, settings.limits, CONTINUOUS, cluster), kube, settings.interval_seconds
         )
-        async with serving(watcher.state, settings.host, settings.metrics_port, settings.status_port):
+        links = Links(settings.runbook_url, settings.temporal_ui_url)
+        async with serving(watcher.state, links, settings.host, settings.metrics_port, settings.status_port):
             stop = asyncio.Event()
             loop = asyncio.create_task(watcher.run())
             loop.add_done_callback(lambda _: stop.set())

@@ -21,6 +21,7 @@ from pinwatch_worker.errors import PinwatchError
 
 FORMAT_VERSION = 1
 RECORD_LABEL = "pinwatch.io/record"
+GROUP_LABEL = "temporal.io/worker-group"
 RESTORED_LABEL = "pinwatch.io/restored"
 
 
@@ -29,10 +30,12 @@ class Manifest:
     """A Deployment, held as text. Parsed, a fleet's pod templates take several times the memory."""
 
     text: str
+    group: str  # Its worker group, where a version has several Deployments; otherwise empty.
 
     @classmethod
     def of(cls, content: Mapping[str, Any]) -> Manifest:
-        return cls(json.dumps(content, sort_keys=True, separators=(",", ":")))
+        text = json.dumps(content, sort_keys=True, separators=(",", ":"))
+        return cls(text, mapping(content, "metadata", "labels").get(GROUP_LABEL, ""))
 
     @property
     def content(self) -> dict[str, Any]:
@@ -67,9 +70,14 @@ class Record:
         return KubeName.parse(self.deployment).namespace
 
     @property
-    def subject(self) -> tuple[str, str, str | None]:
+    def subject(self) -> tuple[str, str, str | None, str]:
         """Two records of one subject are an older and a newer."""
-        return self.deployment, self.temporal_namespace, self.build_id
+        return (
+            self.deployment,
+            self.temporal_namespace,
+            self.build_id,
+            self.manifest.group if self.manifest else "",
+        )
 
     @property
     def name(self) -> str:

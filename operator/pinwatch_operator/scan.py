@@ -3,22 +3,25 @@
 from __future__ import annotations
 
 import asyncio
+import contextlib
 import logging
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
+from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.envconfig import ClientConfigProfile
 
-from pinwatch_operator.access import Access, Endpoint
+from pinwatch_operator.access import Access, ClusterScope, Endpoint
 from pinwatch_operator.collect.builds import read_build
 from pinwatch_operator.collect.namespace import NamespaceReader
 from pinwatch_operator.collect.pace import ONCE, Pace
-from pinwatch_operator.collect.reading import now
+from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.liveness import Liveness, liveness
+from pinwatch_operator.sight import Sight
 from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.snapshot.namespace import NamespaceState
@@ -37,9 +40,15 @@ logger = logging.getLogger(__name__)
 
 class Scanner:
     def __init__(
-        self, access: Access, limits: Thresholds, pace: Pace = ONCE, cluster: ClusterReader | None = None
+        self,
+        access: Access,
+        limits: Thresholds,
+        pace: Pace = ONCE,
+        cluster: ClusterReader | None = None,
+        only: str | None = None,
     ) -> None:
         self._access, self._limits, self._pace, self._cluster = access, limits, pace, cluster
+        self._only = only
         self._runtime = quiet_runtime()
         self._last_cluster: ClusterState | None = None
         self._connected_with: dict[Endpoint, object] = {}
@@ -55,16 +64,34 @@ class Scanner:
             *(self._read(endpoint, ways, cluster) for endpoint, ways in routes.items())
         )
         return Snapshot(
-            now=now(),
+            now=max((reader.call.clock.now() for reader in self.readers.values()), default=datetime.now(UTC)),
+            only=self._only,
             thresholds=self._limits,
-            # Spelled out, so that a printed command also works in a shell that lacks this one's variables.
-            access=self._access
-            if self._cluster
-            else replace(self._access, address=self._access.local().address),
+            access=self._printed_access,
             namespaces=tuple(state for state, _ in results if state),
             cluster=cluster,
             gaps=tuple(dict.fromkeys([*gaps, *(gap for _, missed in results for gap in missed)])),
         )
+
+    async def sight(self) -> Sight:
+        """The cluster and a way to each Temporal namespace, for a command that reads only a little."""
+        cluster, gaps = await self._read_cluster()
+        if self._cluster and not cluster:
+            raise PinwatchError(gaps[0].cause)
+        failures = []
+        for endpoint, ways in self._routes(cluster).items():
+            try:
+                await self._connect(endpoint, await self._profile(endpoint, ways))
+            except PinwatchError as error:
+                failures.append(f"{endpoint.namespace}: {error}")
+        return Sight(
+            self._printed_access, cluster, [reader.call for reader in self.readers.values()], failures
+        )
+
+    @property
+    def _printed_access(self) -> Access:
+        """Spelled out, so that a printed command also works in a shell that lacks this one's variables."""
+        return self._access if self._cluster else replace(self._access, address=self._access.local().address)
 
     async def _read_cluster(self) -> tuple[ClusterState | None, list[Gap]]:
         if self._cluster is None:
@@ -82,7 +109,7 @@ class Scanner:
         """Each Temporal namespace to read, with the Connections that lead there, if any."""
         routes = defaultdict(list)
         wanted = self._access.namespaces
-        for endpoint, kube_namespace, connection in cluster.connections() if cluster else ():
+        for endpoint, kube_namespace, connection in cluster.connections(self._only) if cluster else ():
             if not wanted or endpoint.namespace in wanted:
                 routes[endpoint].append((kube_namespace, connection))
         unnamed = [] if self._cluster and (routes or not self._access.through) else [None]
@@ -125,7 +152,25 @@ class Scanner:
         if endpoint in self.readers:
             self.readers[endpoint].call.client = client
         else:
-            self.readers[endpoint] = NamespaceReader(endpoint, client, self._pace, self._limits)
+            self.readers[endpoint] = NamespaceReader(endpoint, client, self._pace, self._limits, self._only)
+
+
+@contextlib.asynccontextmanager
+async def one_scan(
+    access: Access, limits: Thresholds, scope: ClusterScope | None, only: str | None
+) -> AsyncIterator[Scanner]:
+    """A scanner for a command. Without a `scope` it reads Temporal alone."""
+    if scope is None:
+        yield Scanner(access, limits, only=only)
+        return
+    # Imported here, since the Kubernetes client would double the time of a command that does not need it.
+    from pinwatch_core.kube import open_cluster
+    from pinwatch_operator.collect.cluster import ClusterReader
+
+    if only and not scope.namespaces and (place := KubeName.parse(only)).name:
+        scope = replace(scope, namespaces=(place.namespace,))
+    async with open_cluster(access.context) as kube:
+        yield Scanner(access, limits, cluster=ClusterReader(kube, scope, limits, continuous=False), only=only)
 
 
 async def look_at_build(client: Client, version: Version) -> tuple[Build, Liveness]:

@@ -80,6 +80,7 @@ def version_rows(snapshot: Snapshot) -> Iterator[VersionRow]:
 def check_report(assessment: Assessment) -> Report:
     snapshot = assessment.snapshot
     rows = list(version_rows(snapshot))
+    notices = snapshot.notices
     report = findings_report(
         "check",
         assessment.findings,
@@ -89,10 +90,11 @@ def check_report(assessment: Assessment) -> Report:
         tables=[Table(COLUMNS, [row.cells() for row in rows])],
         data={
             "versions": [asdict(row) for row in rows],
+            "notices": notices,
             "waived": [{**finding.to_json(), "reason": reason} for finding, reason in assessment.waived],
         },
     )
     notes = [f"{len(assessment.waived)} waived."] if assessment.waived else []
     if snapshot.cluster is None:
         notes.append("Cluster checks skipped.")
-    return replace(report, summary=" ".join([report.summary, *notes]))
+    return replace(report, summary=" ".join([report.summary, *notes, *notices]))

@@ -25,6 +25,7 @@ class Thresholds:
     start_grace: timedelta = _setting(
         "2m", "Time for a pod to start, an autoscaler to react, or the controller to retry a refused call."
     )
+    unserved_after: timedelta = _setting("2m", "Time for which work may wait on a queue that nobody serves.")
     unregistered_after: timedelta = _setting("10m", "Time for a target build to register.")
     gate_hanging_after: timedelta = _setting("10m", "Time for a gate workflow to finish.")
     rollout_stalled_after: timedelta = _setting("30m", "Time for a rollout, beyond its own pauses.")
@@ -32,6 +33,9 @@ class Thresholds:
         "1h", "Time for which a run on a live build may hold a schedule."
     )
     schedule_overdue_after: timedelta = _setting("5m", "How late a schedule may fire.")
+    schedule_retry_within: timedelta = _setting(
+        "2h", "One failed run of a schedule is reported if its next tick is later than this."
+    )
     not_completing_after: timedelta = _setting("30m", "Least time without a completion on the current build.")
     draining_too_long_after: timedelta = _setting("168h", "Time for an old version to drain.")
     retire_slack: timedelta = _setting(

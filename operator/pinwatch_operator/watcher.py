@@ -61,6 +61,10 @@ class Watcher:
         )
         _log_changes(self.state.latest, assessment)
         self.state.latest = assessment
+        known = self.state.first_seen
+        self.state.first_seen = {
+            key: known.get(key, snapshot.now) for key in map(identity, assessment.findings)
+        }
         self.state.scans += 1
         self.state.calls = [
             ((endpoint.namespace, limit_of(method)), count)
@@ -92,6 +96,8 @@ def _log_changes(before: Assessment | None, after: Assessment) -> None:
         logger.info(
             "resolved: %s %s", finding.check, printable(f"{finding.deployment}:{finding.build_id or ''}")
         )
+    for notice in set(after.snapshot.notices) - set(before.snapshot.notices if before else ()):
+        logger.warning("%s", printable(notice))
     told = {gap.subject for gap in before.gaps} if before else set()
     for gap in after.gaps:
         if gap.subject not in told:

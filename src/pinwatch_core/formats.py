@@ -37,7 +37,9 @@ def _text(report: Report) -> Iterator[str]:
         if table.rows:
             yield from (*_aligned(table), "")
     for entry, severity in _shown(report):
-        yield f"{click.style(entry.label, fg=_COLOURS[severity], bold=True)}  {printable(entry.subject)}"
+        label = click.style(entry.label, fg=_COLOURS[severity], bold=True)
+        tags = f"  ({', '.join(entry.tags)})" if entry.tags else ""
+        yield f"{label}  {printable(entry.subject + tags)}"
         yield from (_paragraph(line) for line in (entry.message, *entry.details) if line)
         yield from (click.style(f"    {printable(command)}", bold=True) for command in entry.commands)
         yield ""
@@ -72,7 +74,8 @@ def _markdown(report: Report) -> Iterator[str]:
             for row in (table.columns, ["---"] * len(table.columns), *table.rows):
                 yield f"| {' | '.join(map(markdown, row))} |"
     for entry, severity in _shown(report):
-        yield from ("", f"**{markdown(entry.label)}** ({severity}) {markdown(entry.subject)}", "")
+        tags = markdown(", ".join(entry.tags or [severity]))
+        yield from ("", f"**{markdown(entry.label)}** ({tags}) {markdown(entry.subject)}", "")
         yield from (f"- {markdown(line)}" for line in (entry.message, *entry.details) if line)
         if entry.commands:
             yield from ("", markdown_block(list(entry.commands)))

@@ -23,6 +23,7 @@ from pydantic import (
 from pydantic.alias_generators import to_camel
 
 from pinwatch_core.durations import parse_duration
+from pinwatch_core.lenient import mapping, mappings
 from pinwatch_worker.errors import PinwatchError
 
 NAME_LABEL = "temporal.io/deployment-name"
@@ -136,6 +137,7 @@ class VersionStatus(Model):
     healthy_since: datetime | None = None
     eligible_for_deletion: bool = False
     ramp_percentage: float | None = None
+    ramp_last_modified_at: datetime | None = None
     test_workflows: list[GateRun] = []
 
 
@@ -163,6 +165,21 @@ class WorkerDeployment(Model):
     metadata: Metadata
     spec: WorkerDeploymentSpec
     status: WorkerDeploymentStatus = Field(default_factory=WorkerDeploymentStatus)
+
+    @classmethod
+    def by_group(cls, data: Mapping[str, Any]) -> dict[str, Self]:
+        """One with worker groups, as if each group were the only one. No groups: the one key is empty."""
+        spec = dict(mapping(data, "spec"))
+        groups = mappings(spec, "workerGroups")
+        if not groups:
+            return {"": cls.parse(data)}
+        del spec["workerGroups"]
+        return {
+            str(group.get("name")): cls.parse(
+                {**data, "spec": {**spec, "deployment": group.get("deployment")}}
+            )
+            for group in groups
+        }
 
     @property
     def temporal_name(self) -> str:

@@ -18,6 +18,7 @@ class Entry:
     severity: Severity | None
     subject: str
     message: str
+    tags: Sequence[str] = ()  # Shown beside the subject in text.
     details: Sequence[str] = ()
     commands: Sequence[str] = ()
     file: str | None = None
@@ -37,6 +38,7 @@ class Entry:
             severity=finding.severity,
             subject=place or version or finding.subject or finding.namespace or "",
             message=finding.message,
+            tags=[finding.severity, *([f"cause: {finding.cause}"] if finding.cause else [])],
             details=[*examples, f"Fix: {finding.remedy}"],
             commands=finding.commands,
             file=finding.file,
@@ -80,7 +82,7 @@ def findings_report(
     ordered = sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
     summary = f"{plural(len(findings), 'finding')} in {looked_at}"
     if unknown:
-        summary += f"; {plural(len(unknown), 'thing')} could not be told"
+        summary += f"; {plural(len(unknown), 'thing')} could not be checked"
     return Report(
         command=command,
         summary=summary + ".",

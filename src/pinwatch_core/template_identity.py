@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import Any
 
+from pinwatch_core.lenient import mapping, mappings
 from pinwatch_core.quantities import quantity
 
 # The controller hashes the template as Go encodes it: a plain field is left out when it holds its zero
@@ -81,6 +82,7 @@ def _left_out(parent: str, name: str, value: Any) -> bool:
 
 # Lists that the controller or the API server lengthens. In any other, an extra item is a removal not applied.
 _GROWN = ("env", "volumes", "volumeMounts", "tolerations")
+_TEMPLATE_HASH = "temporal.io/pod-template-spec-hash"
 _NEVER_DEFAULTED = ("args", "command", "env", "envFrom")
 
 
@@ -91,6 +93,36 @@ def unapplied_change(wanted: Mapping[str, Any], live: Mapping[str, Any]) -> str 
         key: value for key, value in wanted.get("metadata", {}).items() if key in ("labels", "annotations")
     }
     return _difference({**wanted, "metadata": kept}, {"metadata": {}, **live}, "template")
+
+
+def unapplied_despite_admission(wanted: Mapping[str, Any], live: Mapping[str, Any]) -> str | None:
+    """Like `unapplied_change`, but passing over what admission webhooks do to a Deployment.
+
+    They move images to a mirror or pin their digests, change resources, and add containers. Where the
+    controller has recorded its hash of the template, added variables and arguments are theirs too.
+    """
+    recorded = _TEMPLATE_HASH in mapping(live, "metadata", "annotations")
+    spec = dict(mapping(live, "spec"))
+    for kind in ("containers", "initContainers"):
+        running = {each.get("name"): each for each in mappings(spec, kind)}
+        asked = [each for each in mappings(mapping(wanted, "spec"), kind) if each.get("name") in running]
+        spec[kind] = [_before_admission(each, running[each.get("name")], recorded) for each in asked]
+    return unapplied_change(wanted, {**live, "spec": spec})
+
+
+def _before_admission(wanted: Mapping[str, Any], live: Mapping[str, Any], recorded: bool) -> dict[str, Any]:
+    undone = {**live, **{key: wanted.get(key) for key in ("resources", "imagePullPolicy")}}
+    tags = {
+        str(each.get("image")).partition("@")[0].rpartition("/")[2].partition(":")[2]
+        for each in (wanted, live)
+    }
+    if len(tags - {""}) <= 1:
+        undone["image"] = wanted.get("image")
+    for key in ("env", "envFrom", "args", "volumeMounts") if recorded else ():
+        asked, found = wanted.get(key) or [], live.get(key) or []
+        if all(any(not _difference(item, other, key) for other in found) for item in asked):
+            undone[key] = asked
+    return undone
 
 
 def _difference(wanted: Any, live: Any, path: str) -> str | None:

@@ -10,11 +10,14 @@ from pinwatch_worker.errors import PinwatchError
 
 VERSION = "TemporalWorkerDeploymentVersion"
 USED_VERSIONS = "TemporalUsedWorkerDeploymentVersions"
+PROBLEMS = "TemporalReportedProblems"
 RUNNING = "ExecutionStatus='Running'"
 # A paused run is open too, but a server that cannot pause runs refuses a query with that word.
 OPEN = (
     "ExecutionStatus NOT IN ('Completed', 'Failed', 'Canceled', 'Terminated', 'ContinuedAsNew', 'TimedOut')"
 )
+# The gate has its own check, and rescue's proofs fail and wait by design.
+NOT_OURS = "WorkflowType NOT STARTS_WITH 'Pinwatch'"
 PINNED = f"{OPEN} AND TemporalWorkflowVersioningBehavior='Pinned'"
 
 

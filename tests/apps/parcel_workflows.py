@@ -53,6 +53,22 @@ class Errand:
 
 
 @workflow.defn
+class Stubborn:
+    """Retries one activity for ever."""
+
+    @workflow.run
+    async def run(self, name: str, args: list) -> str:
+        return await workflow.execute_activity(name, args=args, start_to_close_timeout=timedelta(hours=1))
+
+
+@workflow.defn
+class Guardian:
+    @workflow.run
+    async def run(self, child: str, args: list) -> None:
+        await workflow.execute_child_workflow(child, args=args)
+
+
+@workflow.defn
 class Hog:
     """Holds a workflow slot for as long as its local activity waits."""
 

@@ -11,9 +11,19 @@ from temporalio import activity
 from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleIntervalSpec, ScheduleSpec
 
 from pinwatch_worker import DeclaredSchedule, Queue, WorkerApp
-from tests.apps.parcel_workflows import Buggy, Errand, Hog, Ledger, Parcel, Patient, Roaming
+from tests.apps.parcel_workflows import (
+    Buggy,
+    Errand,
+    Guardian,
+    Hog,
+    Ledger,
+    Parcel,
+    Patient,
+    Roaming,
+    Stubborn,
+)
 
-WORKFLOWS = [Parcel, Roaming, Errand, Hog, Buggy, Ledger, Patient]
+WORKFLOWS = [Parcel, Roaming, Errand, Hog, Buggy, Ledger, Patient, Stubborn, Guardian]
 
 
 @activity.defn

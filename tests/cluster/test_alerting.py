@@ -11,9 +11,11 @@ from aiohttp import web
 from pinwatch.local.processes import Process, eventually, free_port
 from pinwatch.local.temporal import set_current
 from pinwatch_core.findings import Severity
+from pinwatch_core.programs import tool
 from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.sinks.metrics import SERIES
 from tests.support import ROOT, system_program
+from tests.support.cluster import minimal_crd
 from tests.support.kube import render_operator_chart
 from tests.support.operator import Operator
 
@@ -60,7 +62,7 @@ def test_each_checks_alert_is_silent_before_its_time_and_fires_with_its_text(tmp
         labels = {**PLACE, "check": check.id}
         due = 2 if check.severity is Severity.CRITICAL else 12
         alert = {
-            "exp_labels": {**PLACE, "severity": check.severity},
+            "exp_labels": {**PLACE, "severity": check.severity, "namespace": "pinwatch"},
             "exp_annotations": {
                 "summary": check.summary,
                 "description": 'Deployment shop/parcels. Build v"1. Temporal namespace shop. Runs: 7. '
@@ -139,6 +141,31 @@ def test_every_alert_has_a_runbook_section_with_all_its_parts():
             "Fix",
             "It worked when",
         ]
+
+
+async def test_its_rules_and_monitor_carry_the_labels_that_prometheus_selects_by(cluster):
+    def labels(objects):
+        kinds = ("PodMonitor", "PrometheusRule")
+        return [item["metadata"]["labels"]["release"] for item in objects if item and item["kind"] in kinds]
+
+    assert labels(render_operator_chart()) == ["kube-prometheus-stack"] * 2
+    assert labels(render_operator_chart(podMonitor={"labels": {"release": "own"}}))[0] == "own"
+
+    api = "monitoring.coreos.com/v1"
+    crd = minimal_crd(api, "Prometheus")
+    crd["metadata"]["name"], crd["spec"]["names"]["plural"] = (
+        "prometheuses.monitoring.coreos.com",
+        "prometheuses",
+    )
+    cluster.apply(crd)
+    await cluster.crds_served()
+    spec = {name: {"matchLabels": {"release": name}} for name in ("podMonitorSelector", "ruleSelector")}
+    metadata = {"name": "main", "namespace": cluster.new_namespace()}
+    cluster.apply({"apiVersion": api, "kind": "Prometheus", "metadata": metadata, "spec": spec})
+    command = [tool("helm"), "template", "pinwatch", ROOT / "charts/pinwatch-operator", "--dry-run=server"]
+    command += ["--kubeconfig", cluster.kubeconfig, "--set", "image.repository=example.invalid/operator"]
+    rendered = subprocess.run(command, capture_output=True, text=True, check=True).stdout
+    assert labels(yaml.safe_load_all(rendered)) == ["podMonitorSelector", "ruleSelector"]
 
 
 @pytest.mark.parametrize(

@@ -7,10 +7,10 @@ import pytest
 from pinwatch.local.processes import eventually
 from pinwatch.local.temporal import TemporalServer, set_current
 from pinwatch_core.kube import open_cluster
-from pinwatch_operator.access import Access
+from pinwatch_operator.access import Access, ClusterScope
 from pinwatch_operator.assessment import assess
 from pinwatch_operator.collect import deployments
-from pinwatch_operator.collect.cluster import ClusterReader, ClusterScope
+from pinwatch_operator.collect.cluster import ClusterReader
 from pinwatch_operator.collect.pace import CONTINUOUS
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.temporal.calls import Unreadable
@@ -241,8 +241,9 @@ async def test_liveness_fails_while_the_scan_loop_is_stuck(cluster, temporal, fl
             temporal.process.signal(signal.SIGCONT)
 
 
-async def test_older_and_newer_kinds(cluster, fleet, site):
-    # The real CRDs of this controller release refuse to create the former, and do not know the latter.
+@pytest.fixture
+async def loose_crds(cluster):
+    """The real CRDs of this controller release refuse to create older kinds, and do not know newer ones."""
     cluster.kubectl("delete", "crd", "workerdeployments.temporal.io", "temporalconnections.temporal.io")
     api = "temporal.io/v1alpha1"
     cluster.apply(
@@ -251,6 +252,9 @@ async def test_older_and_newer_kinds(cluster, fleet, site):
         minimal_crd(api, "ClusterConnection", "Cluster"),
     )
     await cluster.crds_served()
+
+
+async def test_older_and_newer_kinds(cluster, loose_crds, fleet, site):
     await fleet.release("v1")
     connection, resource = site.resources()
     shared = {**connection, "kind": "ClusterConnection", "metadata": {"name": "shared"}}
@@ -269,6 +273,42 @@ async def test_older_and_newer_kinds(cluster, fleet, site):
         1,
     )
     await run_printed(result.json["findings"][0]["commands"][0], site.env)
+
+
+async def test_worker_groups_are_scanned_and_an_autoscaler_that_fights_is_named(
+    cluster, loose_crds, fleet, site
+):
+    await fleet.release("v1")
+    await fleet.sleeper(id="parcel")
+    connection, resource = site.resources()
+    template = resource["spec"].pop("template")
+    resource["spec"]["workerGroups"] = [
+        {"name": "parse", "deployment": {"template": template}},
+        {"name": "workflows", "deployment": {"template": template, "replicas": 1}},
+    ]
+    cluster.apply(connection, resource)
+    site.status(**settled("v1"))
+    for group in ("parse", "workflows"):
+        child = site.child("v1")
+        child["metadata"] |= {
+            "name": group,
+            "labels": site.labels("v1") | {"temporal.io/worker-group": group},
+        }
+        scaler = {
+            "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": group},
+            "maxReplicas": 3,
+        }
+        cluster.apply(child, site.object("autoscaling/v2", "HorizontalPodAutoscaler", group, spec=scaler))
+    site.run_pod("v1")
+    flags = ("--kube", "--deployment", site.deployment)
+
+    result = await check(None, *flags, env=site.env)
+    (finding,) = result.json["findings"]
+    assert (finding["subject"], result.json["unknown"]) == ("HorizontalPodAutoscaler workflows", [])
+    await run_printed(finding["commands"][0], site.env)
+    assert (await check(None, *flags, env=site.env)).code == 0
+    assert "It costs 1 pod" in (await pinwatch_async("why", *flags, "--build", "v1", env=site.env)).out
+    assert (await pinwatch_async("why", "parcel", "--kube", "-n", site.namespace, env=site.env)).code == 0
 
 
 async def test_it_refuses_to_start_without_the_crd(cluster):

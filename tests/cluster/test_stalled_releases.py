@@ -59,6 +59,7 @@ async def test_the_servers_cap_on_versions(fleet, site):
     await fleet.start("v2")
     refused = fleet.launch("v3")
     await refused.wait_for(lambda: "maximum" in refused.output, "the server to refuse a third version")
+    await refused.wait_for(lambda: "has 2 other versions" in refused.output, "the worker to say why")
     assert await unregistered(site, "v3", "--threshold", "max-versions=2") == {
         (UNREGISTERED, "v3", "server-cap"),
         ("VersionBudgetLow", None, "versions"),

@@ -17,6 +17,7 @@ from pinwatch_operator.scan import Scanner
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.cli import pinwatch_async
+from tests.support.courier import launch_courier
 from tests.support.workers import Fleet
 
 QUICK = ("--threshold", "silent-after=8s")
@@ -175,12 +176,25 @@ async def test_an_unversioned_worker_on_a_versioned_queue(fleet, tmp_path):
         assert str(laptop.processes[0].popen.pid) in await run_printed(finding["commands"][0])
 
 
-async def test_failing_tasks_are_reported_by_build(fleet):
+async def test_failing_tasks_are_blamed_on_the_ramping_build_and_its_command_mends_them(fleet):
+    launch_courier(fleet, "v2")  # It lacks the workflow Roaming.
     await fleet.release("v1")
-    await fleet.run("Buggy", "no such parcel", id="buggy")
-    (finding,) = (await until_found(fleet.client, "WorkflowTasksFailing")).json["findings"]
-    assert (finding["build_id"], finding["cause"], finding["examples"]) == ("v1", "task-failures", ["buggy"])
-    assert "no such parcel" in await run_printed(finding["commands"][0])
+    await fleet.sleeper()
+    roaming = await fleet.sleeper("Roaming", id="old")
+    await set_ramp(fleet.client, fleet.deployment, "v2", 100)
+    await roaming.signal("wake")
+    await fleet.run("Roaming", id="new")
+    await fleet.visible(f"{visibility.PROBLEMS} IS NOT NULL", 2)
+    (finding,) = (await check(fleet.client)).json["findings"]
+    assert (finding["check"], finding["build_id"], finding["examples"]) == (
+        "WorkflowTasksFailing",
+        "v2",
+        ["old", "new"],
+    )
+    show, withdraw = finding["commands"]
+    assert "Roaming" in await run_printed(show)
+    await run_printed(withdraw)
+    await fleet.visible(f"{visibility.PROBLEMS} IS NOT NULL", 0)
 
 
 async def test_work_that_used_to_complete_and_no_longer_does(fleet):

@@ -7,10 +7,10 @@ from temporalio.common import WorkerDeploymentVersion
 
 from pinwatch_core.manifests import WorkerDeployment
 from pinwatch_operator.access import Endpoint
-from pinwatch_operator.records import Manifest
+from pinwatch_operator.records import GROUP_LABEL, Manifest
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Child, ClusterState, Managed, Pod, PodState, Workload
-from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.namespace import DescribedRun, NamespaceState, PendingTask, QueueFacts, Sample
 from pinwatch_operator.snapshot.temporal import Build, ListedRun, Poller, QueueType, Runs, Status, TaskQueue
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.kube import TEMPLATE
@@ -40,11 +40,32 @@ def run(workflow_id="parcel-1", age=HOUR, build_id="v1", **fields):
     )
 
 
-def child(replicas=1, age=HOUR, template=TEMPLATE, **fields):
+def described(
+    queue=WORKFLOWS, waited=10 * MINUTE, listed="v1", pinned=None, arriving=None, problems=(), **task
+):
+    """A run with one pending task."""
+    activity = "print_label" if queue.type is QueueType.ACTIVITY else ""
+    return DescribedRun(
+        run=run(build_id=listed, problems=problems),
+        pinned_to=pinned and version(pinned),
+        arriving_at=arriving and version(arriving),
+        tasks=(PendingTask(queue=queue, since=ago(waited), activity=activity, **task),),
+    )
+
+
+def sample(*runs, total=None):
+    return Sample(total or len(runs), runs)
+
+
+def child(replicas=1, age=HOUR, template=TEMPLATE, group=None, **fields):
     selector = {"matchLabels": {"a": "b"}}
-    spec = {"selector": selector, "template": {**template, "metadata": {"labels": {"a": "b"}}}}
-    manifest = Manifest.of({"metadata": {"name": "parcels-x", "labels": {"a": "b"}}, "spec": spec})
-    return Child(name="parcels-x", replicas=replicas, created=ago(age), manifest=manifest, **fields)
+    spec = {
+        "selector": selector,
+        "template": {**template, "metadata": {**template.get("metadata", {}), "labels": {"a": "b"}}},
+    }
+    name, labels = f"parcels-{group or 'x'}", {"a": "b", **({GROUP_LABEL: group} if group else {})}
+    manifest = Manifest.of({"metadata": {"name": name, "labels": labels}, "spec": spec})
+    return Child(name=name, replicas=replicas, created=ago(age), manifest=manifest, **fields)
 
 
 def workload(*states, children=None, **fields):
@@ -52,14 +73,19 @@ def workload(*states, children=None, **fields):
     return Workload(children=(child(),) if children is None else tuple(children), pods=pods, **fields)
 
 
-def build(build_id="v1", status=Status.DRAINING, *, polls=(1, 1), runs=1, **fields):
+def build(build_id="v1", status=Status.DRAINING, *, polls=(1, 1), runs=1, probe=None, **fields):
     """`polls` is the age of the last workflow poll and of the last activity poll."""
     pollers = tuple(
         poller(build_id, age, q)
         for age, q in zip(polls, (WORKFLOWS, ACTIVITIES), strict=True)
         if age is not None
     )
-    defaults = {"queues": (WORKFLOWS, ACTIVITIES), "pollers": pollers, "since": ago(HOUR)}
+    defaults = {
+        "queues": (WORKFLOWS, ACTIVITIES),
+        "pollers": pollers,
+        "since": ago(HOUR),
+        "probes": {"parcels": probe} if probe else {},
+    }
     held = Runs.of(run(f"parcel-{n}", build_id=build_id) for n in range(runs))
     return Build(version=version(build_id), status=status, seen=NOW, runs=held, **{**defaults, **fields})
 
@@ -118,10 +144,13 @@ def snapshot(*builds, managed=None, cluster=None, limits=None, gaps=(), stranger
     else:
         builds = [replace(b, workload=None) for b in builds]
     pollers = (*(p for b in builds for p in b.pollers or ()), *strangers)
-    fields = {"managers": {NAME: ""}, **fields}
-    namespace = NamespaceState(
-        endpoint=ENDPOINT, builds={b.version: b for b in builds}, pollers=pollers, **fields
-    )
+    routes = {queue: b.version for b in builds if b.status is Status.CURRENT for queue in b.queues or ()}
+    queues = {
+        queue: QueueFacts(pollers=tuple(p for p in pollers if p.queue == queue), current=routes.get(queue))
+        for queue in (WORKFLOWS, ACTIVITIES, *(p.queue for p in pollers))
+    }
+    fields = {"managers": {NAME: ""}, **fields, "queues": queues | fields.get("queues", {})}
+    namespace = NamespaceState(endpoint=ENDPOINT, builds={b.version: b for b in builds}, **fields)
     return Snapshot(
         now=NOW, thresholds=limits or Thresholds(), namespaces=(namespace,), cluster=state, gaps=tuple(gaps)
     )

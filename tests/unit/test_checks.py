@@ -1,6 +1,7 @@
 """Write a state, expect its findings. Every check must have a case in which it fires."""
 
 from dataclasses import replace
+from datetime import timedelta
 
 import pytest
 
@@ -12,24 +13,28 @@ from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot import Gap
-from pinwatch_operator.snapshot.cluster import OldObject, PodState
-from pinwatch_operator.snapshot.namespace import Lull, ScheduleFacts
-from pinwatch_operator.snapshot.temporal import Probe, Runs, Status
+from pinwatch_operator.snapshot.cluster import Autoscaler, OldObject, PodState
+from pinwatch_operator.snapshot.namespace import DescribedRun, Lull, QueueFacts, ScheduleFacts
+from pinwatch_operator.snapshot.temporal import Backlog, Probe, QueueType, Runs, Status, TaskQueue, Unread
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS, TEMPLATE
 from tests.support.snapshots import (
+    ACTIVITIES,
     DAY,
     HOUR,
     MINUTE,
     NAME,
+    WORKFLOWS,
     ago,
     build,
     child,
     conditions,
     current,
+    described,
     poller,
     resource,
     run,
+    sample,
     snapshot,
     version,
     workload,
@@ -96,6 +101,28 @@ def applied(template):
     )
 
 
+def waits(*runs, builds=(), total=None, backlog=Unread.SKIPPED, **fields):
+    """Nobody polls the queues named labels."""
+    queues = {queue: QueueFacts(backlog=backlog) for queue in (LABELS, LABEL_RUNS)}
+    return snapshot(*(builds or [current()]), open_runs=sample(*runs, total=total), queues=queues, **fields)
+
+
+def ticks(*endings, every=MINUTE, **fields):
+    recent = tuple(run(age=every // 2, status=ending) for ending in endings)
+    return skip_schedule(recent=recent, next_tick=ago(-every // 2), **fields)
+
+
+def scaled(replicas):
+    scaler = Autoscaler("HorizontalPodAutoscaler", "parcels-x", False, "parcels-hpa")
+    return snapshot(
+        current(workload=workload(READY, children=[child(autoscaler=scaler)])),
+        managed=resource(spec={"replicas": replicas}),
+    )
+
+
+LABELS, LABEL_RUNS = TaskQueue("labels", QueueType.ACTIVITY), TaskQueue("labels", QueueType.WORKFLOW)
+ASLEEP = current(workload=workload(children=[child(0)]), scales_from_zero=True, backlog={})
+IN_FLIGHT = described(ACTIVITIES, started=True, last_on=version("v2"))
 OLD_VERSIONS = [{"buildID": f"old-{n}", "status": "Inactive"} for n in range(75)]
 MISSING = (ConfigReference("ConfigMap", "rates", False),)
 NON_DETERMINISM = ("cause=WorkflowTaskFailedCauseNonDeterministicError",)
@@ -136,6 +163,28 @@ FIRES = {
         ),
         "not-polling": unregistered(workload(READY)),
     },
+    CheckId.QUEUE_NOT_SERVED: {
+        "no-workers": waits(described(LABELS, pinned="v2")),
+        "queue-dropped": waits(
+            described(LABEL_RUNS, listed=None), builds=[current(), build(queues=(WORKFLOWS, LABEL_RUNS))]
+        ),
+        "no-current-build": waits(described(listed=None), builds=[build(status=Status.INACTIVE, runs=0)]),
+        "queue-not-polled": waits(described(ACTIVITIES, pinned="v2"), builds=[current(polls=(1, None))]),
+        "scaled-to-zero": waits(IN_FLIGHT, builds=[ASLEEP], managed=resource()),
+    },
+    CheckId.BUSY_OR_DEAD: {
+        "work-waits": waits(described(LABELS), described(LABELS, started=True)),
+        "silent": snapshot(current(queues=(ACTIVITIES,), pollers=())),
+    },
+    CheckId.ROUTED_ELSEWHERE: {
+        None: snapshot(current(), queues={WORKFLOWS: QueueFacts(current=version("v2", "shop/renamed"))})
+    },
+    CheckId.AUTOSCALER_CONFLICT: {None: scaled(2)},
+    CheckId.SCHEDULE_FAILING: {
+        "timed-out": ticks("failed", "terminated", "failed", "timed out", "running"),
+        "failed": ticks("completed", "failed", every=DAY),
+        "paused-on-failure": ticks("failed", paused_by_failure=True),
+    },
     CheckId.UNVERSIONED_POLLERS: {None: snapshot(current(), strangers=[poller(None, versioned=False)])},
     CheckId.SCHEDULE_BLOCKED: {
         "run-orphaned": skip_schedule(dead(), running=run(age=MINUTE), missed=[30]),
@@ -157,9 +206,9 @@ FIRES = {
     CheckId.STALE_RAMP: {None: settled(deprecatedVersions=[{"buildID": "v3", "status": "Ramping"}])},
     CheckId.TASKS_FAILING: {
         "non-determinism": snapshot(
-            build(), failing={version("v1"): Runs.of([run(problems=NON_DETERMINISM)])}
+            build(), failing=(sample(described(pinned="v1", problems=NON_DETERMINISM)),)
         ),
-        "task-failures": snapshot(current(), failing_first_task=(run(build_id=None),)),
+        "task-failures": snapshot(current(), failing=(sample(described(listed=None, arriving="v2")),)),
     },
     CheckId.NOT_COMPLETING: {None: lull(took=5)},
     CheckId.IDENTITY_MISMATCH: {
@@ -193,6 +242,40 @@ FIRES = {
 }
 
 QUIET = {
+    "work that has only just begun to wait": waits(described(LABELS, waited=MINUTE)),
+    "an activity that a person has paused": waits(described(LABELS, paused=True)),
+    "a long backlog that is being worked off": waits(described(ACTIVITIES, pinned="v2")),
+    "a queue with an unversioned worker": snapshot(
+        current(),
+        open_runs=sample(described(LABELS)),
+        strangers=[poller(None, queue=LABELS, versioned=False)],
+    ),
+    "a backlog that closed runs left behind": waits(backlog=Backlog(3, timedelta(hours=1))),
+    "a long activity on a build with pods": waits(IN_FLIGHT, managed=resource()),
+    "an autoscaler that has the replicas to itself": scaled(None),
+    "a schedule that failed twice and tries again soon": ticks("completed", "failed", "failed"),
+    "a daily schedule that has recovered": ticks("failed", "failed", "failed", "completed", every=DAY),
+    "a failing run that has since recovered": snapshot(build(), failing=(sample(DescribedRun(run=run())),)),
+    "a webhook's mirror, digest, requests and sidecar": applied(
+        {
+            "spec": {
+                "containers": [
+                    {"name": "proxy", "image": "proxy"},
+                    {
+                        **CONTAINER,
+                        "image": "mirror.invalid:5000/parcels:1@sha256:00",
+                        "resources": {"requests": {"cpu": 1}},
+                    },
+                ]
+            }
+        }
+    ),
+    "a webhook's variable, under the controller's hash": applied(
+        {
+            "metadata": {"annotations": {"temporal.io/pod-template-spec-hash": "0"}},
+            **with_container(env=[{"name": "TRACER", "value": "1"}]),
+        }
+    ),
     "runs that have always taken long": lull(took=HOUR),
     "too few runs that do not complete": lull(took=5, waiting=2),
     "ticks that passed during a pause": skip_schedule(missed=[HOUR], has_note=True),
@@ -267,6 +350,9 @@ def test_every_check_is_in_the_catalogue_and_has_a_failing_example():
 @pytest.mark.parametrize(
     ("state", "check"),
     [
+        (applied(with_container(image="example.invalid/parcels:2")), CheckId.ROLLOUT_STALLED),
+        (waits(total=9000, backlog=Backlog(3, timedelta(hours=1))), CheckId.QUEUE_NOT_SERVED),
+        (snapshot(dead(runs=0, status=Status.RAMPING)), CheckId.CURRENT_NOT_POLLING),
         (settled(conditions=STALLED), CheckId.ROLLOUT_STALLED),
         (settled(build("v3", Status.RAMPING, ramp=5, runs=0, workload=workload(READY))), CheckId.STALE_RAMP),
         (
@@ -292,6 +378,31 @@ def test_other_ways_to_the_same_finding(state, check):
 def test_a_failed_read_keeps_the_findings_that_it_leaves_in_doubt(gap, kept):
     before = assess(snapshot(dead())).findings
     assert bool(found(snapshot(gaps=[Gap(subject="", cause="", **gap)]), before)) is kept
+
+
+@pytest.mark.parametrize(
+    ("failing", "blamed", "verbs"),
+    [
+        pytest.param(described(listed=None, arriving="v3"), "v3", ["set-ramping-version"], id="a first task"),
+        pytest.param(described(listed="v2", arriving="v3"), "v3", ["set-ramping-version"], id="auto-upgrade"),
+        pytest.param(
+            described(listed="v3", pinned="v3"), "v3", ["set-ramping-version", "rescue"], id="pinned"
+        ),
+        pytest.param(described(listed="v3", arriving="v2"), "v2", [], id="back from a withdrawn build"),
+        pytest.param(described(listed="v2", pinned="v2"), "v2", [], id="with nowhere to go yet"),
+    ],
+)
+def test_a_failing_task_is_blamed_on_the_build_that_runs_it(failing, blamed, verbs):
+    state = snapshot(current(), build("v3", Status.RAMPING, ramp=50), failing=(sample(failing, total=40),))
+    (finding,) = assess(state).findings
+    assert (finding.build_id, finding.runs, len(finding.commands)) == (blamed, 40, 1 + len(verbs))
+    assert all(verb in command for verb, command in zip(verbs, finding.commands[1:], strict=True))
+
+
+def test_a_check_that_raises_is_unknown_and_the_others_go_on():
+    broken = snapshot(dead(), half_moved={version("v1"): Runs(1)})
+    assert found(broken) == {(CheckId.ORPHANED, "no-pollers")}
+    assert [gap.checks for gap in assess(broken).gaps] == [(CheckId.RESCUE_INCOMPLETE,)]
 
 
 def test_a_build_in_doubt_is_unknown_and_keeps_its_finding():

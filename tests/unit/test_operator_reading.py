@@ -2,20 +2,26 @@
 
 import asyncio
 import time
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 import pytest
+from temporalio.api.worker.v1 import WorkerHeartbeat
+from temporalio.api.workflowservice import v1 as api
 
 from pinwatch_core.manifests import UnknownShape, WorkerDeployment
 from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.memory import Memory
+from pinwatch_operator.collect.pollers import heartbeat_of, read_heartbeats
 from pinwatch_operator.collect.workloads import pod_of
-from pinwatch_operator.snapshot.cluster import PodState
-from pinwatch_operator.snapshot.temporal import Probe
-from pinwatch_operator.temporal.calls import Budget, Unreadable
+from pinwatch_operator.snapshot.cluster import PodState, Workload
+from pinwatch_operator.snapshot.temporal import RECONNECT, Probe
+from pinwatch_operator.temporal.abilities import Abilities
+from pinwatch_operator.temporal.calls import Budget, Calls, Unreadable
+from pinwatch_operator.temporal.clock import ServerClock
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
-from tests.support.snapshots import NOW, ago, build, resource
+from tests.support.snapshots import NOW, WORKFLOWS, ago, build, poller, resource
 
 LABELS = {"temporal.io/deployment-name": "parcels", "temporal.io/build-id": "v1"}
 
@@ -87,16 +93,81 @@ def test_pollers_that_vanish_at_once_mean_a_restart_and_not_a_death():
     restarted, expired = Memory(), Memory()
     restarted.note([build(polls=(30, 30))])
     expired.note([build(polls=(299, 299))])
-    assert [memory.server_just_back(build(polls=(None, None))) for memory in (restarted, expired)] == [
-        True,
-        False,
-    ]
+    gone = build(polls=(None, None))
+    assert [memory.since_server_restart(gone) < RECONNECT for memory in (restarted, expired)] == [True, False]
+
+
+def test_a_poller_that_leaves_while_others_stay_listed_means_no_restart():
+    memory = Memory()
+    memory.note([build(polls=(30, 30))])
+    assert memory.since_server_restart(build(polls=(None, None)), [poller("v2", 20)]) == timedelta.max
+
+
+@pytest.mark.parametrize(
+    ("used", "available", "full"), [(2, 0, True), (1, 99, False), (3, -1, False), (0, 0, False)]
+)
+def test_full_slots(used, available, full):
+    beat = WorkerHeartbeat(
+        activity_task_slots_info={"current_used_slots": used, "current_available_slots": available}
+    )
+    assert bool(heartbeat_of(beat).full) is full
+
+
+async def test_heartbeats_are_described_one_by_one_once_the_list_leaves_them_out():
+    class Newer(Calls):
+        async def _once(self, method, request, deadline):
+            if method == "list_workers":
+                return api.ListWorkersResponse(workers=[{"worker_instance_key": "k"}])
+            return api.DescribeWorkerResponse(
+                worker_info={"worker_heartbeat": {"task_queue": request.worker_instance_key}}
+            )
+
+    assert [beat.queue for beat in await read_heartbeats(Newer(SimpleNamespace(namespace="shop")))] == ["k"]
+
+
+@pytest.mark.parametrize("ahead", [0, 40, -40, 600])
+def test_the_servers_clock_is_learnt_from_its_own_polls(monkeypatch, ahead):
+    clock, local = ServerClock(), 0
+    monkeypatch.setattr("pinwatch_operator.temporal.clock.time", SimpleNamespace(time=lambda: local))
+    for local in range(10_000, 10_130, 5):
+        last_poll = (local + ahead) // 59 * 59
+        clock.saw_servers_own_poll(datetime.fromtimestamp(last_poll, UTC), asked=local)
+    assert local + ahead - 5 <= clock.now().timestamp() <= local + ahead
+
+
+@pytest.mark.parametrize(
+    ("version", "supported", "rescues", "upgrades"),
+    [
+        ("1.28.4", False, False, False),
+        ("1.29.7", True, False, False),
+        ("1.30.0", True, True, False),
+        ("1.31.0-150.0", True, True, True),
+        ("", True, True, True),
+    ],
+)
+def test_what_a_server_can_do(version, supported, rescues, upgrades):
+    server = Abilities(version)
+    assert (server.supported, not server.rescue_obstacle, server.announces_new_builds) == (
+        supported,
+        rescues,
+        upgrades,
+    )
+
+
+def test_a_pod_whose_sidecar_crashes_is_not_down():
+    item = pod(state={"waiting": {"reason": "CrashLoopBackOff"}})
+    assert Workload(pods=(pod_of(item, NOW, timedelta()),)).down
+    item["status"]["containerStatuses"].append({"state": {"running": {}}})
+    assert not Workload(pods=(pod_of(item, NOW, timedelta()),)).down
 
 
 def test_a_failed_probe_stands_until_a_worker_polls():
     memory = Memory()
-    memory.note_probe(build(polls=(40, 40)), Probe.NO_POLLER)
-    assert [memory.standing_probe(build(polls=(age, 40))) for age in (40, 1)] == [Probe.NO_POLLER, None]
+    memory.note_probe(build(polls=(40, 40)), WORKFLOWS, Probe.NO_POLLER)
+    assert [memory.standing_probe(build(polls=(age, 40)), WORKFLOWS) for age in (40, 1)] == [
+        Probe.NO_POLLER,
+        None,
+    ]
 
 
 async def test_an_old_answer_serves_while_a_new_one_is_read_but_a_new_stamp_waits():

@@ -5,7 +5,7 @@ import pytest
 from pinwatch_operator.assessment import assess
 from pinwatch_operator.records import Record
 from pinwatch_operator.restore.plan import RestoreAction, plan_restore
-from pinwatch_operator.sinks.recorder import is_needed
+from pinwatch_operator.sinks.recorder import is_needed, wanted_records
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.temporal import Status
 from pinwatch_worker.errors import PinwatchError
@@ -116,4 +116,19 @@ def test_restore_picks_a_deployment_that_will_stay_up(children, status, managed,
     state = snapshot(
         build(workload=workload(children=children)), managed=managed, cluster={"records": (RECORD,)}
     )
-    assert plan_restore(state.cluster, version("v1"), status, None).action is action
+    assert [plan.action for plan in plan_restore(state.cluster, version("v1"), status, None)] == [action]
+
+
+def test_each_worker_group_has_its_own_record_and_its_own_restore():
+    groups = [child(group="parse"), child(group="workflows")]
+    whole = snapshot(build(workload=workload(children=groups)), managed=resource())
+    records = tuple(record for record in wanted_records(whole.cluster) if record.build_id)
+    assert len({record.subject for record in records}) == 2
+    left = snapshot(
+        build(workload=workload(children=groups[1:])), managed=resource(), cluster={"records": records}
+    )
+    plans = plan_restore(left.cluster, version("v1"), Status.DRAINING, None)
+    assert [(plan.name, plan.action) for plan in plans] == [
+        ("parcels-parse-restored", RestoreAction.CREATE),
+        ("parcels-workflows", RestoreAction.WAIT),
+    ]

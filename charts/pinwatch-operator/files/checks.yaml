@@ -11,7 +11,16 @@
 - id: WorkflowTasksFailing
   severity: critical
   summary: Workflow tasks keep failing on a build.
-  remedy: Read the failure, release a fix, and move the runs to it with rescue. They stay open meanwhile.
+  remedy: Read the failure, and stop sending work to the named build. Runs that are not pinned then recover; move
+    pinned ones to a good build with rescue. All stay open meanwhile.
+- id: QueueNotServed
+  severity: critical
+  summary: Work waits on a task queue that nobody serves.
+  remedy: Start a worker on the named queue, or release a build that has it. The waiting work then goes on.
+- id: ScheduleFailing
+  severity: critical
+  summary: A schedule's runs fail or time out.
+  remedy: Read the last run's failure and mend its cause, then trigger the schedule if the work cannot wait.
 - id: ScheduleBlocked
   severity: critical
   summary: A schedule skips every tick behind a run that does not end.
@@ -28,6 +37,18 @@
   severity: warning
   summary: A worker polls a versioned queue with versioning off.
   remedy: Stop that worker or turn its versioning on. It takes all new work if the current version is ever unset.
+- id: WorkersBusyOrDead
+  severity: warning
+  summary: A queue is not polled, and its workers may be busy or dead.
+  remedy: 'Look at its workers: restart them if they are gone, or add more if they are busy.'
+- id: QueueRoutedElsewhere
+  severity: warning
+  summary: A current build's task queue sends its work to another deployment.
+  remedy: Decide which deployment owns the queue. Retire the other, and release the owner again.
+- id: AutoscalerConflict
+  severity: warning
+  summary: An autoscaler and the controller both set a Deployment's replicas.
+  remedy: Delete the autoscaler with this command, or take replicas out of the WorkerDeployment.
 - id: GateFailed
   severity: warning
   summary: The gate of the target build failed or hangs.

@@ -3,6 +3,21 @@ app.kubernetes.io/name: pinwatch-operator
 app.kubernetes.io/instance: {{ .Release.Name }}
 {{- end }}
 
+{{/*
+Labels for an object that Prometheus must select, or it is never loaded. Those in the values win. Then come
+those that the cluster's Prometheus selects by, which Helm can look up and Argo CD cannot, and last the one
+that kube-prometheus-stack wants under its usual release name.
+*/}}
+{{- define "pinwatch.selectedLabels" -}}
+{{- $wanted := dict }}
+{{- if .root.Capabilities.APIVersions.Has "monitoring.coreos.com/v1/Prometheus" }}
+{{- range (lookup "monitoring.coreos.com/v1" "Prometheus" "" "").items }}
+{{- $wanted = merge $wanted (dig "spec" $.selector "matchLabels" dict .) }}
+{{- end }}
+{{- end }}
+{{- merge (include "pinwatch.labels" .root | fromYaml) .labels $wanted (dict "release" "kube-prometheus-stack") | toYaml }}
+{{- end }}
+
 {{/* For objects outside the release's namespace, where two releases could share a name. */}}
 {{- define "pinwatch.wideName" -}}
 {{ .Release.Name }}-{{ .Release.Namespace }}

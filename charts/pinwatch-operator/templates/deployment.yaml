@@ -40,6 +40,10 @@ spec:
             - --health-port={{ .Values.ports.health }}
             - --status-port={{ .Values.ports.status }}
             - --log-format={{ .Values.logFormat }}
+            - {{ printf "--runbook-url=%s" .Values.prometheusRule.runbookUrl | quote }}
+            {{- with .Values.temporalUiUrl }}
+            - {{ printf "--temporal-ui-url=%s" . | quote }}
+            {{- end }}
             {{- range .Values.watchNamespaces }}
             - --kube-namespace={{ . }}
             {{- end }}

@@ -4,7 +4,7 @@ kind: PodMonitor
 metadata:
   name: {{ .Release.Name }}
   namespace: {{ .Release.Namespace }}
-  labels: {{- merge (include "pinwatch.labels" . | fromYaml) .Values.podMonitor.labels | toYaml | nindent 4 }}
+  labels: {{- include "pinwatch.selectedLabels" (dict "root" . "labels" .Values.podMonitor.labels "selector" "podMonitorSelector") | nindent 4 }}
 spec:
   selector:
     matchLabels: {{- include "pinwatch.labels" . | nindent 6 }}

@@ -2,13 +2,14 @@
 {{- $rules := .Values.prometheusRule }}
 {{- /* The job that the Prometheus Operator gives to this release's PodMonitor. */}}
 {{- $job := printf "%s/%s" .Release.Namespace .Release.Name }}
+{{- /* Each alert has the label `namespace`, since an AlertmanagerConfig matches only those of its own. */}}
 {{- $by := "job, temporal_namespace, deployment, build_id" }}
 apiVersion: monitoring.coreos.com/v1
 kind: PrometheusRule
 metadata:
   name: {{ .Release.Name }}
   namespace: {{ .Release.Namespace }}
-  labels: {{- merge (include "pinwatch.labels" . | fromYaml) $rules.labels | toYaml | nindent 4 }}
+  labels: {{- include "pinwatch.selectedLabels" (dict "root" . "labels" $rules.labels "selector" "ruleSelector") | nindent 4 }}
 spec:
   groups:
     - name: pinwatch
@@ -17,6 +18,7 @@ spec:
           expr: absent(pinwatch_scans_total{job="{{ $job }}"})
           for: 5m
           labels:
+            namespace: {{ $.Release.Namespace | quote }}
             severity: critical
           annotations:
             summary: The pinwatch operator is gone, so nothing would report stranded workflows.
@@ -26,6 +28,7 @@ spec:
           expr: time() - max by (job) (max_over_time(pinwatch_last_complete_scan_timestamp_seconds{job="{{ $job }}"}[1h])) > 60
           for: 10m
           labels:
+            namespace: {{ $.Release.Namespace | quote }}
             severity: critical
           annotations:
             summary: The pinwatch operator cannot see everything, so stranded workflows may go unreported.
@@ -43,6 +46,7 @@ spec:
           for: {{ eq .severity "critical" | ternary $rules.criticalFor $rules.warningFor }}
           keep_firing_for: {{ $rules.keepFiringFor }}
           labels:
+            namespace: {{ $.Release.Namespace | quote }}
             severity: {{ .severity }}
           annotations:
             summary: {{ .summary | quote }}

@@ -10,6 +10,7 @@ from pinwatch_operator.checks import (
     budget,
     identity,
     progress,
+    queues,
     registration,
     retirement,
     rollouts,
@@ -49,8 +50,23 @@ CHECKS = (
         CheckId.TASKS_FAILING,
         Severity.CRITICAL,
         "Workflow tasks keep failing on a build.",
-        "Read the failure, release a fix, and move the runs to it with rescue. They stay open meanwhile.",
+        "Read the failure, and stop sending work to the named build. Runs that are not pinned then recover; "
+        "move pinned ones to a good build with rescue. All stay open meanwhile.",
         progress.tasks_failing,
+    ),
+    ScanCheck(
+        CheckId.QUEUE_NOT_SERVED,
+        Severity.CRITICAL,
+        "Work waits on a task queue that nobody serves.",
+        "Start a worker on the named queue, or release a build that has it. The waiting work then goes on.",
+        queues.not_served,
+    ),
+    ScanCheck(
+        CheckId.SCHEDULE_FAILING,
+        Severity.CRITICAL,
+        "A schedule's runs fail or time out.",
+        "Read the last run's failure and mend its cause, then trigger the schedule if the work cannot wait.",
+        schedules.failing,
     ),
     ScanCheck(
         CheckId.SCHEDULE_BLOCKED,
@@ -81,6 +97,28 @@ CHECKS = (
         "Stop that worker or turn its versioning on. It takes all new work if the current version is ever "
         "unset.",
         workers.unversioned_pollers,
+    ),
+    ScanCheck(
+        CheckId.BUSY_OR_DEAD,
+        Severity.WARNING,
+        "A queue is not polled, and its workers may be busy or dead.",
+        "Look at its workers: restart them if they are gone, or add more if they are busy.",
+        queues.busy_or_dead,
+    ),
+    ScanCheck(
+        CheckId.ROUTED_ELSEWHERE,
+        Severity.WARNING,
+        "A current build's task queue sends its work to another deployment.",
+        "Decide which deployment owns the queue. Retire the other, and release the owner again.",
+        queues.routed_elsewhere,
+    ),
+    ScanCheck(
+        CheckId.AUTOSCALER_CONFLICT,
+        Severity.WARNING,
+        "An autoscaler and the controller both set a Deployment's replicas.",
+        "Delete the autoscaler with this command, or take replicas out of the WorkerDeployment.",
+        retirement.autoscaler_conflict,
+        needs_cluster=True,
     ),
     ScanCheck(
         CheckId.GATE_FAILED,

@@ -2,17 +2,21 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
+
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_core.text import shell
 from pinwatch_operator.access import Access, Endpoint
 from pinwatch_operator.kube_name import KubeName
+from pinwatch_operator.snapshot.namespace import NamespaceState
+from pinwatch_operator.snapshot.temporal import Status
 
 
 def with_access(command: str, access: Access, *, kube: bool) -> str:
     """Add the user's own flags, so that a pasted command cannot go to another server or another cluster."""
-    program, verb, _ = command.split(" ", 2)
+    program, verb, rest = command.split(" ", 2)
     profile, context = ("--profile", access.profile), ("--context", access.context)
     given = {
         "temporal": [profile],
@@ -20,8 +24,11 @@ def with_access(command: str, access: Access, *, kube: bool) -> str:
         "pinwatch": [("--address", access.address), profile, context],
     }
     words = [word for flag, value in given[program] if value for word in (flag, value)]
-    if (program, verb) == ("pinwatch", "rescue") and kube:
+    if program == "pinwatch" and verb != "restore" and kube:
         words.append("--kube")
+    # Whatever follows a bare -- is an argument, so there the flags go first.
+    if verb == "why" and " -- " in rest:
+        return " ".join(filter(None, (program, verb, shell(*words), rest)))
     return f"{command} {shell(*words)}".rstrip()
 
 
@@ -29,13 +36,65 @@ def temporal(endpoint: Endpoint, *words: str) -> str:
     return shell("temporal", *words, "--address", endpoint.address, "--namespace", endpoint.namespace)
 
 
-def restore(endpoint: Endpoint, version: Version) -> str:
-    return shell("pinwatch", "restore", *_named(version), "--namespace", endpoint.namespace)
+def restore(endpoint: Endpoint, version: Version) -> tuple[str, ...]:
+    """Nothing for a deployment that the controller did not name, since it has no Deployments to restore."""
+    if not KubeName.parse(version.deployment_name).name:
+        return ()
+    return (shell("pinwatch", "restore", *_named(version), "--namespace", endpoint.namespace),)
 
 
-def rescue(endpoint: Endpoint, version: Version, to: Version | None = None) -> str:
-    target = ("--to", to.build_id) if to else ()
-    return shell("pinwatch", "rescue", *_named(version), *target, "--namespace", endpoint.namespace)
+def rescue(namespace: NamespaceState, version: Version, *more: str) -> tuple[str, ...]:
+    """Nothing while there is no other build to move to."""
+    current = namespace.current_of(version.deployment_name)
+    if "--to" not in more and (current is None or current.version == version):
+        return ()
+    return (
+        shell("pinwatch", "rescue", *_named(version), *more, "--namespace", namespace.endpoint.namespace),
+    )
+
+
+def mend_failing(
+    namespace: NamespaceState, version: Version, pinned: Sequence[str] | None
+) -> tuple[str, ...]:
+    """Stop sending work to the build, then move the pinned runs that the flags in `pinned` select."""
+    build = namespace.builds.get(version)
+    stop = (
+        (
+            clear_ramp(
+                namespace.endpoint,
+                version.deployment_name,
+                namespace.managers.get(version.deployment_name, ""),
+            ),
+        )
+        if build and build.status is Status.RAMPING
+        else ()
+    )
+    return (*stop, *(rescue(namespace, version, *pinned) if pinned else ()))
+
+
+def clear_ramp(endpoint: Endpoint, deployment: str, manager: str) -> str:
+    # Temporal takes routing changes from the manager alone, and taking that role would block the controller.
+    identity = ["--identity", manager] if manager else []
+    # With --build-id, which its help suggests, the command only sets the ramp to 0%.
+    words = ["set-ramping-version", "--deployment-name", deployment, "--delete", "--yes", *identity]
+    return temporal(endpoint, "worker", "deployment", *words)
+
+
+def why_run(endpoint: Endpoint, workflow_id: str) -> str:
+    flags = ("--namespace", endpoint.namespace)
+    return (
+        shell("pinwatch", "why", *flags, "--", workflow_id)
+        if workflow_id.startswith("-")
+        else shell("pinwatch", "why", workflow_id, *flags)
+    )
+
+
+def why_build(endpoint: Endpoint, version: Version) -> str:
+    return shell("pinwatch", "why", *_named(version), "--namespace", endpoint.namespace)
+
+
+def halt(endpoint: Endpoint, deployment: str) -> str:
+    return shell("pinwatch", "halt", "--deployment", deployment, "--namespace", endpoint.namespace)
 
 
 def _named(version: Version) -> tuple[str, ...]:
@@ -57,6 +116,10 @@ def show_run(endpoint: Endpoint, workflow_id: str) -> str:
 
 def describe_deployment(endpoint: Endpoint, deployment: str) -> str:
     return temporal(endpoint, "worker", "deployment", "describe", "--name", deployment)
+
+
+def describe_schedule(endpoint: Endpoint, schedule_id: str) -> str:
+    return temporal(endpoint, "schedule", "describe", "--schedule-id", schedule_id)
 
 
 def describe_queue(endpoint: Endpoint, queue: str, version: Version | None = None) -> str:

@@ -9,51 +9,66 @@ from datetime import timedelta
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
+from pinwatch_core import visibility
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem, counted
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.namespace import NamespaceState
-from pinwatch_operator.snapshot.temporal import ListedRun, Runs
+from pinwatch_operator.snapshot.namespace import DescribedRun, NamespaceState
+from pinwatch_operator.snapshot.temporal import QueueType, Runs
 
+_THOSE_THAT_FAIL = ("--query", f"{visibility.PROBLEMS} IS NOT NULL")
 # Fewer runs than this, stuck or finished, are an anecdote.
 _ENOUGH = 3
 
 
 def tasks_failing(snapshot: Snapshot) -> Iterator[Problem]:
     for namespace in snapshot.namespaces:
-        for version, runs in _failing_by_build(namespace).items():
-            problems = " ".join(problem for run in runs.examples for problem in run.problems)
-            cause, why = "task-failures", "their workflow tasks keep failing"
-            if "NonDeterministic" in problems:
-                cause, why = "non-determinism", "its code does not match their history"
-            elif "TimedOut" in problems:
-                cause, why = "task-timeouts", "their workflow tasks keep timing out"
-            yield Problem(
-                message=f"{counted(snapshot, runs, 'run')} on build {version.build_id} cannot advance: "
-                f"{why}.",
-                about=version,
-                namespace=namespace.endpoint.namespace,
-                cause=cause,
-                runs=runs,
-                commands=(
-                    *(commands.show_run(namespace.endpoint, run.workflow_id) for run in runs.examples[:1]),
-                    commands.rescue(namespace.endpoint, version),
-                ),
-            )
+        blamed: dict[Version, list[DescribedRun]] = defaultdict(list)
+        counts: dict[Version, float] = defaultdict(float)
+        for sample in namespace.failing:
+            for run in sample.described:
+                if version := _fails_on(namespace, run):
+                    blamed[version].append(run)
+                    counts[version] += max(1, sample.total / len(sample.described))
+        for version, found in blamed.items():
+            runs = Runs.of((each.run for each in found), complete=len(found) >= counts[version])
+            yield _failing(snapshot, namespace, version, found, replace(runs, count=round(counts[version])))
 
 
-def _failing_by_build(namespace: NamespaceState) -> dict[Version, Runs]:
-    """A run whose first task keeps failing has no version yet: it is on whichever build is current."""
-    unplaced: dict[Version, list[ListedRun]] = defaultdict(list)
-    for run in namespace.failing_first_task:
-        if current := namespace.current_on(run.task_queue):
-            unplaced[current.version].append(run)
-    failing = dict(namespace.failing)
-    for version, runs in unplaced.items():
-        placed = failing.get(version, Runs(0))
-        failing[version] = replace(Runs.of([*runs, *placed.examples]), count=placed.count + len(runs))
-    return failing
+def _fails_on(namespace: NamespaceState, run: DescribedRun) -> Version | None:
+    """A run that is not pinned is listed under the build of its last good task, or under none."""
+    if not any(task.queue.type is QueueType.WORKFLOW for task in run.tasks):
+        return None  # It has recovered since visibility last heard of it.
+    return run.arriving_at or run.pinned_to or run.run.version
+
+
+def _failing(
+    snapshot: Snapshot, namespace: NamespaceState, version: Version, found: list[DescribedRun], runs: Runs
+) -> Problem:
+    problems = " ".join(problem for each in found for problem in each.run.problems)
+    cause, why = "task-failures", "their workflow tasks keep failing"
+    if "NonDeterministic" in problems:
+        cause, why = "non-determinism", "its code does not match their history"
+    elif "TimedOut" in problems:
+        cause, why = "task-timeouts", "their workflow tasks keep timing out"
+    pinned = sum(each.pinned_to is not None for each in found)
+    note = (
+        ""
+        if pinned == len(found)
+        else " Those that are not pinned to it recover once another build takes their next task."
+    )
+    return Problem(
+        message=f"{counted(snapshot, runs, 'run')} cannot advance on build {version.build_id}: {why}.{note}",
+        about=version,
+        namespace=namespace.endpoint.namespace,
+        cause=cause,
+        runs=runs,
+        commands=(
+            commands.show_run(namespace.endpoint, runs.examples[0].workflow_id),
+            *commands.mend_failing(namespace, version, _THOSE_THAT_FAIL if pinned else None),
+        ),
+    )
 
 
 def not_completing(snapshot: Snapshot) -> Iterator[Problem]:
@@ -79,6 +94,7 @@ def not_completing(snapshot: Snapshot) -> Iterator[Problem]:
 def rescue_incomplete(snapshot: Snapshot) -> Iterator[Problem]:
     for namespace in snapshot.namespaces:
         for version, runs in namespace.half_moved.items():
+            target = runs.examples[0].version
             yield Problem(
                 message=f"A rescue began to move {counted(snapshot, runs, 'run')} off build "
                 f"{version.build_id} and "
@@ -86,5 +102,5 @@ def rescue_incomplete(snapshot: Snapshot) -> Iterator[Problem]:
                 about=version,
                 namespace=namespace.endpoint.namespace,
                 runs=runs,
-                commands=(commands.rescue(namespace.endpoint, version, to=runs.examples[0].version),),
+                commands=commands.rescue(namespace, version, *(("--to", target.build_id) if target else ())),
             )

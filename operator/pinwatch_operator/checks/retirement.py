@@ -43,7 +43,8 @@ def draining_too_long(snapshot: Snapshot) -> Iterator[Problem]:
                 runs=build.runs,
                 commands=(
                     commands.list_runs(namespace.endpoint, build.version),
-                    commands.rescue(namespace.endpoint, build.version),
+                    commands.why_build(namespace.endpoint, build.version),
+                    *commands.rescue(namespace, build.version),
                 ),
             )
 
@@ -70,7 +71,7 @@ def not_retired(snapshot: Snapshot) -> Iterator[Problem]:
 
 def _leftover(snapshot: Snapshot, build: Build, child: Child) -> tuple[str, str] | None:
     assert snapshot.cluster and build.workload
-    original = build.workload.child
+    original = build.workload.original(child.group)
     if child.restored:
         needed = build.routed and not (original and original.replicas)
         why = "pinwatch restore made it, and the controller will not remove it"
@@ -90,6 +91,34 @@ def _leftover(snapshot: Snapshot, build: Build, child: Child) -> tuple[str, str]
         if drained > due + slack or (child.replicas and drained > sunset.scaledown_delay + slack):
             return "sunset-overdue", f"the version drained {span(drained)} ago, and its sunset is overdue"
     return None
+
+
+def autoscaler_conflict(snapshot: Snapshot) -> Iterator[Problem]:
+    """Turning autoscaling off in Git leaves the autoscaler, since the controller owns its template."""
+    workloads = snapshot.cluster.workloads.items() if snapshot.cluster else ()
+    for managed in snapshot.worker_deployments():
+        children = [
+            c for version, w in workloads if version.deployment_name == managed.name for c in w.children
+        ]
+        for child in children:
+            spec, scaler = managed.spec_of(child.group), child.autoscaler
+            if scaler and spec and spec.replicas is not None and not child.restored:
+                kind, name = (
+                    ("WorkerResourceTemplate", scaler.template)
+                    if scaler.template
+                    else (scaler.kind, scaler.name)
+                )
+                yield Problem(
+                    message=f"The WorkerDeployment sets replicas to {spec.replicas}, and {kind} {name} "
+                    "scales its "
+                    "Deployments too, so pods are started and stopped over and "
+                    ""
+                    "over.",
+                    about=managed.name,
+                    namespace=managed.namespace,
+                    subject=f"{kind} {name}",
+                    commands=(commands.kubectl(managed.name, "delete", kind.lower(), name),),
+                )
 
 
 def deprecated_kinds(snapshot: Snapshot) -> Iterator[Problem]:

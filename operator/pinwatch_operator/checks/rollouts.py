@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_core.template_identity import unapplied_change
+from pinwatch_core.template_identity import unapplied_despite_admission
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem
@@ -104,13 +104,10 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
         detail = f" ({blocker.message})" if blocker.message else ""
         return "blocked", f"The controller is blocked: {blocker.reason}{detail}."
     workload = _target_workload(snapshot, managed)
-    if workload.child and (
-        path := unapplied_change(resource.spec.template, workload.child.manifest.template)
-    ):
-        return (
-            "template-not-applied",
-            f"Deployment {workload.child.name} differs from the template at {path}.",
-        )
+    for child in workload.children:
+        spec = None if child.restored else managed.spec_of(child.group)
+        if spec and (path := unapplied_despite_admission(spec.template, child.manifest.template)):
+            return "template-not-applied", f"Deployment {child.name} differs from the template at {path}."
     if not resource.rolling_out or resource.spec.rollout.strategy == "Manual":
         return None
     namespace = snapshot.namespace_of(managed)
@@ -152,9 +149,5 @@ def stale_ramp(snapshot: Snapshot) -> Iterator[Problem]:
 def _clear_ramp(managed: Managed, namespace: NamespaceState | None) -> tuple[str, ...]:
     if not managed.endpoint:
         return ()
-    # Temporal takes routing changes from the manager alone, and taking that role would block the controller.
     manager = namespace.managers.get(managed.name) if namespace else managed.resource.status.manager_identity
-    identity = ["--identity", manager] if manager else []
-    # With --build-id, which its help suggests, the command only sets the ramp to 0%.
-    words = ["set-ramping-version", "--deployment-name", managed.name, "--delete", "--yes", *identity]
-    return (commands.temporal(managed.endpoint, "worker", "deployment", *words),)
+    return (commands.clear_ramp(managed.endpoint, managed.name, manager or ""),)

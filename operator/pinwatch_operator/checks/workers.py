@@ -5,14 +5,15 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from pinwatch_core import visibility
 from pinwatch_core.text import plural, span
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem, counted
-from pinwatch_operator.liveness import Liveness, abandoned_queues, liveness
+from pinwatch_operator.liveness import Liveness, liveness, queues_that_are, work_waits
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import PodState, Workload
 from pinwatch_operator.snapshot.namespace import NamespaceState
-from pinwatch_operator.snapshot.temporal import Build, Runs, Status
+from pinwatch_operator.snapshot.temporal import Build, QueueType, Runs, Status, TaskQueue
 
 _POD_WORDS = {
     PodState.READY: "its pods are ready but do not serve",
@@ -30,7 +31,7 @@ def orphaned_runs(snapshot: Snapshot) -> Iterator[Problem]:
             continue
         endpoint, version = namespace.endpoint, build.version
         if liveness(build, snapshot.thresholds) is Liveness.DEAD:
-            cause, why = _why_no_workers(snapshot, build)
+            cause, why = why_no_workers(snapshot, build)
             by_override = build.status in (Status.DRAINED, Status.INACTIVE)
             note = (
                 f" Temporal lists the version as {build.status}, which overlooks runs pinned by override."
@@ -45,24 +46,33 @@ def orphaned_runs(snapshot: Snapshot) -> Iterator[Problem]:
                 runs=build.runs,
                 commands=(
                     *_pod_command(build),
-                    commands.restore(endpoint, version),
-                    commands.rescue(endpoint, version),
-                ),
+                    *commands.restore(endpoint, version),
+                    *commands.rescue(namespace, version),
+                )
+                or (commands.list_runs(endpoint, version),),
             )
-        elif not build.routed:
-            yield from _abandoned_queues(snapshot, namespace, build)
+            continue
+        for queue in queues_that_are(Liveness.DEAD, build, snapshot.thresholds):
+            held = build.runs_by_queue.get(queue.name) if queue.type is QueueType.WORKFLOW else None
+            if held and held.count:
+                yield _unpolled(namespace, build, queue, held, f"{counted(snapshot, held)} cannot move")
+            elif not build.routed and work_waits(build, queue):
+                yield _backlog(namespace, build, queue)
 
 
 def current_not_polling(snapshot: Snapshot) -> Iterator[Problem]:
     for namespace, build in snapshot.builds():
-        if not build.routed or build.ramp == 0:
+        taken = namespace.taken_from(build)
+        if not build.routed or build.ramp == 0 or (taken and len(taken) == len(build.queues or ())):
             continue
         if liveness(build, snapshot.thresholds) is not Liveness.DEAD:
-            yield from _abandoned_queues(snapshot, namespace, build)
+            dead = queues_that_are(Liveness.DEAD, build, snapshot.thresholds)
+            yield from (_backlog(namespace, build, queue) for queue in dead if work_waits(build, queue))
             continue
-        cause, why = _why_no_workers(snapshot, build)
+        cause, why = why_no_workers(snapshot, build)
         waiting = sum(backlog.count for backlog in (build.backlog or {}).values())
-        share = "New runs" if build.status is Status.CURRENT else f"{build.ramp:g}% of new runs"
+        share = "New runs" if build.status is Status.CURRENT else "Some new runs"
+        share = f"{build.ramp:g}% of new runs" if build.ramp else share
         yield Problem(
             message=f"{share} go to build {build.version.build_id}, which has no workers; {why}."
             + f" Waiting now: {plural(waiting, 'task')}." * bool(waiting),
@@ -70,29 +80,42 @@ def current_not_polling(snapshot: Snapshot) -> Iterator[Problem]:
             namespace=namespace.endpoint.namespace,
             cause=cause,
             runs=build.runs if build.holds_runs else Runs(waiting),
-            commands=(*_pod_command(build), commands.restore(namespace.endpoint, build.version)),
+            commands=(*_pod_command(build), *commands.restore(namespace.endpoint, build.version))
+            or (commands.describe_deployment(namespace.endpoint, build.version.deployment_name),),
         )
 
 
-def _abandoned_queues(snapshot: Snapshot, namespace: NamespaceState, build: Build) -> Iterator[Problem]:
-    if liveness(build, snapshot.thresholds) is not Liveness.ALIVE:
-        return
-    for queue in abandoned_queues(build, snapshot.thresholds):
-        waiting = (build.backlog or {})[queue]
-        yield Problem(
-            message=f"Build {build.version.build_id} runs, but nothing polls its {queue.type} queue "
-            f"{queue.name}, "
-            f"where {plural(waiting.count, 'task')} waited for up to {span(waiting.age)}.",
-            about=build.version,
-            namespace=namespace.endpoint.namespace,
-            subject=f"{queue.type} queue {queue.name}",
-            cause="queue-not-polled",
-            runs=Runs(waiting.count),
-            commands=(commands.describe_queue(namespace.endpoint, queue.name, build.version),),
-        )
+def _backlog(namespace: NamespaceState, build: Build, queue: TaskQueue) -> Problem:
+    waiting = (build.backlog or {})[queue]
+    return _unpolled(
+        namespace,
+        build,
+        queue,
+        Runs(waiting.count),
+        f"{plural(waiting.count, 'task')} waited for up to {span(waiting.age)}",
+    )
 
 
-def _why_no_workers(snapshot: Snapshot, build: Build) -> tuple[str, str]:
+def _unpolled(namespace: NamespaceState, build: Build, queue: TaskQueue, runs: Runs, effect: str) -> Problem:
+    on_queue = ("--query", f"TaskQueue={visibility.literal(queue.name)}")
+    stopped_groups = build.workload and len(build.workload.groups) > 1
+    return Problem(
+        message=f"Build {build.version.build_id} runs, but nothing polls its {queue}, where {effect}.",
+        about=build.version,
+        namespace=namespace.endpoint.namespace,
+        subject=str(queue),
+        cause="queue-not-polled",
+        runs=runs,
+        commands=(
+            commands.describe_queue(namespace.endpoint, queue.name, build.version),
+            *_pod_command(build),
+            *(commands.restore(namespace.endpoint, build.version) if stopped_groups else ()),
+            *(commands.rescue(namespace, build.version, *on_queue) if runs.examples else ()),
+        ),
+    )
+
+
+def why_no_workers(snapshot: Snapshot, build: Build) -> tuple[str, str]:
     cluster, workload, name = snapshot.cluster, build.workload, build.version.deployment_name
     if workload and workload.pods:
         return why_pods_fail(workload)

@@ -16,18 +16,18 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
 from pinwatch_operator.collect import deployments, pollers, runs
-from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.pace import ONCE, Pace
 from pinwatch_operator.collect.pinned import pinned_runs
-from pinwatch_operator.collect.reading import Reading, now
+from pinwatch_operator.collect.reading import Reading, one_look
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.liveness import Liveness, liveness, silent_queues, worth_probing
+from pinwatch_operator.liveness import Liveness, liveness, queue_liveness, worth_probing
+from pinwatch_operator.snapshot.cluster import ClusterState
+from pinwatch_operator.snapshot.namespace import QueueFacts
 from pinwatch_operator.snapshot.temporal import (
     EXAMPLES,
     Build,
-    Poller,
     QueueType,
     Runs,
     Status,
@@ -35,19 +35,18 @@ from pinwatch_operator.snapshot.temporal import (
     Unread,
 )
 from pinwatch_operator.temporal.calls import Calls, Unreadable
-from pinwatch_operator.thresholds import Thresholds
 
 
 class BuildReader:
     def __init__(self, reading: Reading, memory: Memory, versions: Mapping[Version, VersionFacts]) -> None:
         self._reading, self._memory, self._limits = reading, memory, reading.limits
         self._targets = {managed.target for managed in reading.managed}
-        self._polled: dict[TaskQueue, list[Poller] | None] = {}
+        self._polled: dict[TaskQueue, QueueFacts | None] = {}  # None where the read failed.
         self.builds = {version: self._build(version, facts) for version, facts in versions.items()}
 
     @property
-    def pollers(self) -> tuple[Poller, ...]:
-        return tuple(poller for listed in self._polled.values() for poller in listed or ())
+    def queues(self) -> dict[TaskQueue, QueueFacts]:
+        return {queue: facts for queue, facts in self._polled.items() if facts}
 
     async def read(self) -> None:
         await self._read_queues([build for build in self.builds.values() if self._in_use(build)])
@@ -82,7 +81,7 @@ class BuildReader:
         return Build(
             version=version,
             status=facts.status,
-            seen=now(),
+            seen=self._reading.now(),
             since=facts.since,
             ramp=facts.ramp,
             workload=None if cluster and cluster.stale else workload,
@@ -122,14 +121,12 @@ class BuildReader:
 
     async def _read_pollers(self, queues: Collection[TaskQueue]) -> None:
         async def read(queue: TaskQueue) -> None:
-            what = f"pollers of {queue.type} queue {queue.name}"
-            checks = (CheckId.UNVERSIONED_POLLERS,)
-            self._polled[queue] = await self._reading.attempt(
-                pollers.read_pollers(self._reading.call, queue), what, checks=checks
-            )
+            found = pollers.read_queue(self._reading.call, queue)
+            checks = (CheckId.UNVERSIONED_POLLERS, CheckId.ROUTED_ELSEWHERE)
+            self._polled[queue] = await self._reading.attempt(found, f"pollers of {queue}", checks=checks)
 
-        seen = now()
         await asyncio.gather(*map(read, queues))
+        seen = self._reading.now()
         for version, build in self.builds.items():
             stale = isinstance(build.pollers, Unread) or any(q in queues for q in build.queues or ())
             if stale and not isinstance(build.queues, Unread):
@@ -139,26 +136,30 @@ class BuildReader:
         lists = [self._polled.get(queue) for queue in build.queues or ()]
         if None in lists:
             return {"pollers": Unread.FAILED}
-        own = tuple(p for listed in lists for p in listed or () if p.versioned and p.version == build.version)
+        listed = [poller for facts in lists if facts for poller in facts.pollers]
+        own = tuple(poller for poller in listed if poller.versioned and poller.version == build.version)
         polled = replace(build, pollers=own, seen=seen)
         return {
             "pollers": own,
-            "server_just_back": self._memory.server_just_back(polled),
+            "since_server_restart": self._memory.since_server_restart(polled, listed),
             "polled_without_pods": self._memory.polled_without_pods(polled),
         }
 
     async def _look_closer(self) -> None:
         needed = [v for v, b in self.builds.items() if (b.routed or b.holds_runs) and not self._can_wait(b)]
         await asyncio.gather(*(self._probe(self.builds[v]) for v in needed if worth_probing(self.builds[v])))
-        ailing = [v for v in needed if liveness(self.builds[v], self._limits) is not Liveness.ALIVE]
-        # A worker may have come back while the probe waited.
-        await self._read_pollers(self._queues_of(self.builds[version] for version in ailing))
         unclear = [
-            self.builds[v] for v in needed if v in ailing or silent_queues(self.builds[v], self._limits)
+            self.builds[version] for version in needed if not self._plainly_alive(self.builds[version])
         ]
+        # A worker may have come back while the probe waited.
+        await self._read_pollers(self._queues_of(unclear))
         # Where no pod runs and none is expected to start, there is nothing more to learn.
         unclear = [b for b in unclear if b.scales_from_zero or not b.pods_down]
         await asyncio.gather(*map(self._read_backlog_and_heartbeats, unclear))
+
+    def _plainly_alive(self, build: Build) -> bool:
+        verdicts = {queue_liveness(build, queue, self._limits) for queue in build.queues or ()}
+        return verdicts == {Liveness.ALIVE}
 
     def _can_wait(self, build: Build) -> bool:
         """An operator that has just started would otherwise probe its whole fleet at once.
@@ -169,18 +170,36 @@ class BuildReader:
 
     async def _probe(self, build: Build) -> None:
         pace = self._reading.pace
-        if build.scales_from_zero:
+        if build.scales_from_zero and build.pods_down:
             return  # A query is work, and might wake it.
         if not (build.runs and build.runs.examples):
             if not pace.continuous and build.pollers == () and build.queues and not build.pods_down:
                 # One look cannot tell an empty list from a server that has just restarted: look twice.
                 await asyncio.sleep(pace.probe_deadline.total_seconds())
             return
-        answer = self._memory.standing_probe(build)
-        if answer is None:
-            answer = await pollers.probe(self._reading.call, build.runs, pace.probe_deadline)
-            self._memory.note_probe(build, answer)
-        self._update(build.version, probe=answer)
+        # Temporal knows no queues of a version that it has deleted.
+        queues = build.workflow_queues or [TaskQueue(build.runs.examples[0].task_queue, QueueType.WORKFLOW)]
+        held, answers = {}, {}
+
+        async def probe(queue: TaskQueue) -> None:
+            if not (found := build.runs if len(queues) == 1 else await self._runs_on(build, queue)):
+                return
+            held[queue.name] = found
+            if found.examples:
+                if not (answer := self._memory.standing_probe(build, queue)):
+                    answer = await pollers.probe(self._reading.call, found, pace.probe_deadline)
+                    self._memory.note_probe(build, queue, answer)
+                answers[queue.name] = answer
+
+        await asyncio.gather(*(probe(queue) for queue in queues if worth_probing(build, queue)))
+        self._update(build.version, probes=answers, runs_by_queue=held)
+
+    async def _runs_on(self, build: Build, queue: TaskQueue) -> Runs | None:
+        if build.runs and (build.runs.by_queue or not visibility.searchable(build.version)):
+            return build.runs.by_queue.get(queue.name, Runs(0))
+        query = f"{visibility.pinned_to(build.version)} AND TaskQueue={visibility.literal(queue.name)}"
+        read = self._reading.cached(runs.counted, query, max_age=30)
+        return await self._reading.attempt(read, f"pinned runs on {queue}", build.version)
 
     async def _read_backlog_and_heartbeats(self, build: Build) -> None:
         reading, version = self._reading, build.version
@@ -191,7 +210,15 @@ class BuildReader:
             ),
         )
         own = tuple(beat for beat in beats or () if beat.version == version)
-        self._update(version, backlog=facts.backlog if facts else Unread.FAILED, heartbeats=own)
+        if own:
+            self._memory.heartbeating.add(version)
+        self._update(
+            version,
+            backlog=facts.backlog if facts else Unread.FAILED,
+            heartbeats=Unread.FAILED if beats is None else own,
+            # Heartbeats that have stopped for every worker may have been switched off on the server.
+            sends_heartbeats=bool(beats) and version in self._memory.heartbeating,
+        )
 
     async def _find_unregistered_workers(self) -> None:
         """A target that never registered has no queues on record, but its heartbeats may name them."""
@@ -202,7 +229,10 @@ class BuildReader:
             read = self._reading.cached(pollers.read_heartbeats, max_age=30)
             beats = await self._reading.attempt(read, "heartbeats", checks=()) or ()
             named = {
-                TaskQueue(b.queue, kind) for b in beats if b.version.build_id in waiting for kind in QueueType
+                TaskQueue(b.queue, kind)
+                for b in beats
+                if b.version and b.version.build_id in waiting
+                for kind in QueueType
             }
             await self._read_pollers(named - self._polled.keys())
 
@@ -213,9 +243,12 @@ class BuildReader:
                 self._update(build.version, runs=replace(found, count=build.runs.count))
 
 
-async def read_build(call: Calls, version: Version, pace: Pace = ONCE) -> Build:
-    """One build as `check` would see it with Temporal alone. Raises Unreadable if a part cannot be read."""
-    reading = Reading(call.endpoint, call, Cache(background=False), pace, Thresholds(), None)
+async def read_build(
+    call: Calls, version: Version, pace: Pace = ONCE, cluster: ClusterState | None = None
+) -> Build:
+    """One build as `check` would see it. Raises Unreadable if a part cannot be read."""
+    await pollers.set_clock(call)
+    reading = one_look(call, pace, cluster)
     reader = BuildReader(reading, Memory(), {version: await deployments.describe_version(call, version)})
     await reader.read_one(version)
     if reading.gaps:

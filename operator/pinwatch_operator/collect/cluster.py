@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import re
+import time
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from http import HTTPStatus
 from typing import Any, TypeVar
 
@@ -17,7 +17,7 @@ from temporalio.envconfig import ClientConfigProfile
 from pinwatch_core.kube import Kube, KubeError, Object
 from pinwatch_core.manifests import RENAMED_KINDS, ConnectionSpec, WorkerDeployment
 from pinwatch_core.pod_template import ConfigReference, config_references
-from pinwatch_operator.access import Endpoint
+from pinwatch_operator.access import ClusterScope, Endpoint
 from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.credentials import profile_for
 from pinwatch_operator.collect.workloads import VERSIONED, child_of, pod_of, version_of, workloads
@@ -26,7 +26,7 @@ from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.manager_identity import controller_namespace
 from pinwatch_operator.records import RECORD_LABEL, Record
 from pinwatch_operator.snapshot import Gap
-from pinwatch_operator.snapshot.cluster import ClusterState, Managed, OldObject, Workload
+from pinwatch_operator.snapshot.cluster import ClusterState, Managed, OldObject, Workload, known_manifests
 from pinwatch_operator.temporal.calls import Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
@@ -34,22 +34,13 @@ from pinwatch_worker.errors import PinwatchError
 T = TypeVar("T")
 
 
-@dataclass(frozen=True)
-class ClusterScope:
-    namespaces: tuple[str, ...] = ()  # Empty means all.
-    controller: str | None = None  # RELEASE/NAMESPACE.
-    temporal_namespaces: tuple[str, ...] = ()  # Empty means all.
-
-    def __post_init__(self) -> None:
-        if self.controller and not re.fullmatch("[^/]+/[^/]+", self.controller):
-            raise PinwatchError(f"--controller is {self.controller!r}, not of the form RELEASE/NAMESPACE")
-
-
 class ClusterReader:
     def __init__(self, kube: Kube, scope: ClusterScope, limits: Thresholds, *, continuous: bool) -> None:
         self._kube, self._scope, self._limits = kube, scope, limits
         self._cache = Cache(background=continuous)
         self._gaps: list[Gap] = []
+        self._autoscalers: list[Object] = []
+        self._autoscalers_due = 0.0
 
     async def profile(
         self,
@@ -76,8 +67,11 @@ class ClusterReader:
             return_exceptions=True,
         )
         managed, passed_over = await self._managed(_listed(resources), _listed(connections))
+        # An autoscaler's floor matters at once for a Deployment at zero, and otherwise hardly changes.
         idle = any(child.replicas == 0 for each in _listed(children).values() for child in each)
-        running = workloads(_listed(children), _listed(pods), await self._autoscalers() if idle else [])
+        if idle or time.monotonic() > self._autoscalers_due:
+            self._autoscalers = await self._read_autoscalers()
+        running = workloads(_listed(children), _listed(pods), self._autoscalers)
         records = _listed(recorded)
         running, old_objects, uids = await asyncio.gather(
             self._with_missing_config(running, records),
@@ -118,9 +112,13 @@ class ClusterReader:
                 self._note_gap(f"{kind} objects", error, checks=tuple(checks))
             return []
 
-    async def _autoscalers(self) -> list[Object]:
-        kinds = ("HorizontalPodAutoscaler", "ScaledObject")
-        return [item for kind in kinds for item in await self._list_if_installed(kind, ())]
+    async def _read_autoscalers(self) -> list[Object]:
+        kinds, gaps = ("HorizontalPodAutoscaler", "ScaledObject"), len(self._gaps)
+        found = [
+            i for kind in kinds for i in await self._list_if_installed(kind, [CheckId.AUTOSCALER_CONFLICT])
+        ]
+        self._autoscalers_due = time.monotonic() + (30 if len(self._gaps) == gaps else 0)
+        return found
 
     async def _old_objects(self) -> tuple[OldObject, ...]:
         listed = {k: await self._list_if_installed(k, [CheckId.DEPRECATED_KIND]) for k in RENAMED_KINDS}
@@ -149,11 +147,13 @@ class ClusterReader:
         for item in resources:
             name = str(KubeName.of(item))
             try:
-                resource = WorkerDeployment.parse(item)
+                variants = WorkerDeployment.by_group(item)
             except PinwatchError as error:
                 passed_over.add(name)
                 self._note_gap(f"WorkerDeployment {name}", f"unknown shape: {error}", deployment=name)
                 continue
+            resource = next(iter(variants.values()))
+            groups = {group: each.spec for group, each in variants.items() if group}
             wanted = self._scope.temporal_namespaces
             if wanted and resource.spec.worker_options.temporal_namespace not in wanted:
                 passed_over.add(name)
@@ -163,9 +163,9 @@ class ClusterReader:
                 endpoint = Endpoint(
                     ConnectionSpec.parse(spec).host_port, resource.spec.worker_options.temporal_namespace
                 )
-                managed[name] = Managed(resource, endpoint, spec)
+                managed[name] = Managed(resource, endpoint, spec, groups)
             except PinwatchError as error:
-                managed[name] = Managed(resource)
+                managed[name] = Managed(resource, groups=groups)
                 self._note_gap(f"the Connection of {name}", error, deployment=name)
         return managed, passed_over
 
@@ -184,11 +184,13 @@ class ClusterReader:
     async def _with_missing_config(
         self, running: dict[Version, Workload], records: tuple[Record, ...]
     ) -> dict[Version, Workload]:
-        manifests = {r.version: r.manifest for r in records if r.version and r.manifest}
-        manifests |= {version: w.children[0].manifest for version, w in running.items() if w.children}
+        manifests = known_manifests(records, running)
 
         async def check(version: Version) -> None:
-            needed = [each for each in config_references(manifests[version].template) if not each.optional]
+            templates = [manifest.template for manifest in manifests[version].values()]
+            needed = sorted(
+                {ref for each in templates for ref in config_references(each) if not ref.optional}
+            )
             gone = await asyncio.gather(*(self._is_gone(version, reference) for reference in needed))
             missing = tuple(reference for reference, is_gone in zip(needed, gone, strict=True) if is_gone)
             running[version] = replace(running.get(version, Workload()), missing_config=missing)

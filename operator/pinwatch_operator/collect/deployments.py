@@ -18,6 +18,7 @@ from pinwatch_operator.temporal.calls import Calls
 QUEUE_TYPES = {
     TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW: QueueType.WORKFLOW,
     TaskQueueType.TASK_QUEUE_TYPE_ACTIVITY: QueueType.ACTIVITY,
+    TaskQueueType.TASK_QUEUE_TYPE_NEXUS: QueueType.NEXUS,
 }
 _STATUSES = {
     number: Status.__members__.get(name.removeprefix("WORKER_DEPLOYMENT_VERSION_STATUS_"), Status.UNKNOWN)

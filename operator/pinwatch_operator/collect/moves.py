@@ -29,6 +29,8 @@ class MoveReader:
         self._finished: set[tuple[str, Version | None]] = set()
 
     async def read(self, reading: Reading, versions: Collection[Version]) -> dict[Version, Runs]:
+        if not reading.call.abilities.traces_moves:
+            return {}
         checks = [CheckId.RESCUE_INCOMPLETE]
         read = reading.cache.get("moves", lambda: self._read(reading.call, versions), max_age=30)
         found, unseen = await reading.attempt(read, "moved runs", checks=checks) or ({}, False)

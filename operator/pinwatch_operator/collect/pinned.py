@@ -9,7 +9,6 @@ from __future__ import annotations
 
 import asyncio
 from collections.abc import Collection
-from dataclasses import replace
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -18,7 +17,7 @@ from pinwatch_operator.collect import runs
 from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.snapshot.temporal import EXAMPLES, Runs
+from pinwatch_operator.snapshot.temporal import Runs
 from pinwatch_operator.temporal.calls import Calls
 
 _COUNTED_ONE_BY_ONE = 20
@@ -44,7 +43,12 @@ async def _list_others(
     crowded = memory.crowded - alive
     rows = max(50, _ROWS_PER_VERSION * (len(doubtful) + len(alive)))
     likely = set(filter(visibility.searchable, doubtful)) if len(doubtful) <= _ASKED_AT_ONCE else set()
-    census = runs.census(reading.call, visibility.PINNED, excluding=alive | crowded, rows=rows, likely=likely)
+    query = (
+        f"{visibility.PINNED} AND {visibility.in_deployment(reading.only)}"
+        if reading.only
+        else visibility.PINNED
+    )
+    census = runs.census(reading.call, query, excluding=alive | crowded, rows=rows, likely=likely)
     found = await reading.attempt(census, "pinned runs")
     if found is None:
         return {}
@@ -54,7 +58,7 @@ async def _list_others(
 
     async def count_crowd(version: Version) -> None:
         if crowd := await reading.attempt(
-            reading.cached(_crowd, version, max_age=15), "pinned runs", version
+            reading.cached(runs.counted, visibility.pinned_to(version), max_age=15), "pinned runs", version
         ):
             found[version] = crowd
             if not crowd.has_oldest:
@@ -64,14 +68,6 @@ async def _list_others(
 
     await asyncio.gather(*map(count_crowd, crowded))
     return found
-
-
-async def _crowd(call: Calls, version: Version) -> Runs:
-    query = visibility.pinned_to(version)
-    total, (sample, complete) = await asyncio.gather(
-        runs.count(call, query), runs.newest(call, query, EXAMPLES)
-    )
-    return replace(Runs.of(sample, complete=complete), count=max(total, len(sample)))
 
 
 async def _count(reading: Reading, versions: set[Version]) -> dict[Version, Runs]:

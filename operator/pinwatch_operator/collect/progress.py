@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 import asyncio
-from collections import Counter
-from collections.abc import Iterable
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
 from datetime import timedelta
-from typing import NamedTuple
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.enums.v1 import HistoryEventFilterType
@@ -16,39 +16,50 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core import visibility
 from pinwatch_core.visibility import literal
 from pinwatch_operator.collect import runs
-from pinwatch_operator.collect.reading import Reading, now
+from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.ids import CheckId
-from pinwatch_operator.snapshot.namespace import Lull
-from pinwatch_operator.snapshot.temporal import Build, ListedRun, Runs, Status
+from pinwatch_operator.snapshot.namespace import Lull, Sample
+from pinwatch_operator.snapshot.temporal import Build, ListedRun, Status
 from pinwatch_operator.temporal.calls import Calls
 
-# The gate has its own check, and a proof is meant to fail on a worker that does not know it.
-_NOT_OURS = "WorkflowType NOT STARTS_WITH 'Pinwatch'"
-_FAILING = f"{visibility.RUNNING} AND {runs.PROBLEMS} IS NOT NULL AND {_NOT_OURS}"
+_FAILING = f"{visibility.RUNNING} AND {visibility.PROBLEMS} IS NOT NULL AND {visibility.NOT_OURS}"
 _FINISHED = "ExecutionStatus IN ('Completed', 'ContinuedAsNew')"
 _ROWS = 200
+_DESCRIBED_PER_BUILD = 20
+_STEPS_TO_THE_LAST = 4
 
 
-class Failing(NamedTuple):
-    by_version: dict[Version, Runs]
-    first_task: tuple[ListedRun, ...]  # These have no version yet.
-
-
-async def read_failing(reading: Reading) -> Failing:
+async def read_failing(reading: Reading) -> tuple[Sample, ...]:
+    if not reading.call.abilities.reports_failing_tasks:
+        return ()
     read = reading.cached(_failing, max_age=15)
-    return await reading.attempt(read, "failing tasks", checks=[CheckId.TASKS_FAILING]) or Failing({}, ())
+    return await reading.attempt(read, "failing tasks", checks=[CheckId.TASKS_FAILING]) or ()
 
 
-async def _failing(call: Calls) -> Failing:
+async def _failing(call: Calls) -> tuple[Sample, ...]:
+    """Visibility lists a run under the build of its last good task. A description shows where it fails."""
     page, complete = await runs.newest(call, _FAILING, _ROWS)
+    groups: list[tuple[int, Sequence[ListedRun]]] = []
     if complete:
-        groups = {version: Runs.of(group) for version, group in runs.by_version(page).items()}
-        return Failing(groups, tuple(run for run in page if run.version is None))
-    groups = await runs.census(call, _FAILING, excluding=(), rows=_ROWS)
-    for version in filter(visibility.searchable, groups):
-        groups[version] = await runs.with_oldest(call, f"{_FAILING} AND {visibility.on_version(version)}")
-    unplaced, _ = await runs.newest(call, f"{_FAILING} AND {visibility.VERSION} IS NULL", 5 * _ROWS)
-    return Failing(groups, tuple(unplaced))
+        kinds = defaultdict(list)
+        for run in page:
+            kinds[run.version, run.task_queue].append(run)
+        groups = [(len(group), group) for group in kinds.values()]
+    else:
+        queries = [f"{_FAILING} AND {visibility.VERSION} IS NULL"]
+        for version, found in (await runs.census(call, _FAILING, excluding=(), rows=_ROWS)).items():
+            if visibility.searchable(version):
+                queries.append(f"{_FAILING} AND {visibility.on_version(version)}")
+            else:
+                groups.append((found.count, found.examples))
+        groups += [(await runs.count(call, q), (await runs.newest(call, q, _ROWS))[0]) for q in queries]
+
+    async def sample(total: int, group: Sequence[ListedRun]) -> Sample:
+        ordered = sorted(group, key=lambda run: run.started)
+        spread = ordered[:: max(1, math.ceil(len(ordered) / _DESCRIBED_PER_BUILD))]
+        return Sample(total, await runs.describe_all(call, spread))
+
+    return tuple(await asyncio.gather(*(sample(total, group) for total, group in groups)))
 
 
 async def read_lulls(reading: Reading, builds: Iterable[Build]) -> dict[Version, Lull]:
@@ -58,7 +69,11 @@ async def read_lulls(reading: Reading, builds: Iterable[Build]) -> dict[Version,
         cached = reading.cached(_lull, version, patience, max_age=patience.total_seconds() / 6)
         return await reading.attempt(cached, "completions", version, [CheckId.NOT_COMPLETING])
 
-    due = [b.version for b in builds if b.status is Status.CURRENT and b.since and now() - b.since > patience]
+    due = [
+        b.version
+        for b in builds
+        if b.status is Status.CURRENT and b.since and reading.now() - b.since > patience
+    ]
     found = {version: read(version) for version in due if visibility.searchable(version)}
     return {v: lull for v, lull in zip(found, await asyncio.gather(*found.values()), strict=True) if lull}
 
@@ -67,18 +82,24 @@ async def _lull(call: Calls, version: Version, patience: timedelta) -> Lull | No
     on_build = visibility.on_version(version)
     # The controller's gate and pinwatch's own workflows complete even on a build that does no real work.
     gate_id = literal(f"test-{visibility.version_value(version)}-")
-    own_work = f"{on_build} AND WorkflowId NOT STARTS_WITH {gate_id} AND {_NOT_OURS}"
-    latest, _ = await runs.newest(call, f"{_FINISHED} AND {own_work}", 1)
-    last_completion = latest[0].closed if latest else None
-    if last_completion and now() - last_completion < patience:
+    own_work = f"{on_build} AND WorkflowId NOT STARTS_WITH {gate_id} AND {visibility.NOT_OURS}"
+    finished_here, cut = f"{_FINISHED} AND {own_work}", call.clock.now() - patience
+    if (await runs.newest(call, f"{finished_here} AND CloseTime > '{cut.isoformat()}'", 1))[0]:
         return None
-    since = f" AND StartTime > '{last_completion.isoformat()}'" if last_completion else ""
-    open_runs = f"{visibility.RUNNING} AND {own_work}{since} AND {runs.started_before(now() - patience)}"
+    last = None
+    for _ in range(_STEPS_TO_THE_LAST):  # A list has no promised order, so ask for later ones until all fit.
+        later = f" AND CloseTime > '{last.isoformat()}'" if last else ""
+        page, complete = await runs.newest(call, finished_here + later, 50)
+        last = max((run.closed for run in page if run.closed), default=last)
+        if complete:
+            break
+    since = f" AND StartTime > '{last.isoformat()}'" if last else ""
+    open_runs = f"{visibility.RUNNING} AND {own_work}{since} AND {runs.started_before(cut)}"
     waiting, _ = await runs.newest(call, open_runs, 50)
     if not waiting:
         return None
     of_type = f"WorkflowType={literal(Counter(run.workflow_type for run in waiting).most_common(1)[0][0])}"
-    in_deployment = f"TemporalWorkerDeployment={literal(version.deployment_name)}"
+    in_deployment = visibility.in_deployment(version.deployment_name)
     finished, _ = await runs.newest(call, f"{_FINISHED} AND {in_deployment} AND {of_type}", 50)
     return Lull(await runs.with_oldest(call, f"{open_runs} AND {of_type}"), tuple(finished))
 

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import Any, TypeVar
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.access import Endpoint
 from pinwatch_operator.collect.cache import Cache
-from pinwatch_operator.collect.pace import Pace
+from pinwatch_operator.collect.pace import ONCE, Pace
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
 
 T = TypeVar("T")
-
-
-def now() -> datetime:
-    return datetime.now(UTC)
 
 
 @dataclass
@@ -32,12 +28,20 @@ class Reading:
     pace: Pace
     limits: Thresholds
     cluster: ClusterState | None
+    only: str | None = None  # The one deployment that was asked about.
     gaps: list[Gap] = field(default_factory=list)
+
+    def now(self) -> datetime:
+        return self.call.clock.now()
 
     @property
     def managed(self) -> list[Managed]:
         everyone = self.cluster.managed.values() if self.cluster else ()
-        return [managed for managed in everyone if managed.endpoint == self.endpoint]
+        return [
+            managed
+            for managed in everyone
+            if managed.endpoint == self.endpoint and self.only in (None, managed.name)
+        ]
 
     async def cached(
         self,
@@ -88,3 +92,8 @@ class Reading:
                 checks=None if checks is None else tuple(checks),
             )
         )
+
+
+def one_look(call: Calls, pace: Pace = ONCE, cluster: ClusterState | None = None) -> Reading:
+    """For a command that reads one thing, outside any scan."""
+    return Reading(call.endpoint, call, Cache(background=False), pace, Thresholds(), cluster)

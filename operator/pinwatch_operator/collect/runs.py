@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import asyncio
 import json
 import math
 from collections import defaultdict
 from collections.abc import Collection, Iterable
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
+from temporalio.api.enums.v1 import PendingActivityState, VersioningBehavior, WorkflowExecutionStatus
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
-from pinwatch_operator.collect.deployments import moment
-from pinwatch_operator.snapshot.temporal import ListedRun, Runs
+from pinwatch_operator.collect.deployments import moment, version_in
+from pinwatch_operator.snapshot.namespace import DescribedRun, PendingTask
+from pinwatch_operator.snapshot.temporal import EXAMPLES, ListedRun, QueueType, Runs, TaskQueue
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 
-PROBLEMS = "TemporalReportedProblems"
+_STATUSES = {
+    number: name.removeprefix("WORKFLOW_EXECUTION_STATUS_").lower().replace("_", " ")
+    for name, number in WorkflowExecutionStatus.items()
+}
 _LARGEST_PAGE = 1000
 _FEW = 200
 _SEARCH_STEPS = 12
@@ -39,21 +46,74 @@ def run_of(info: Any) -> ListedRun:
         info.start_time.ToDatetime(UTC),
         visibility.parse_version(version) if version else None,
         moment(info, "close_time"),
-        tuple(attribute(PROBLEMS) or ()),
+        tuple(attribute(visibility.PROBLEMS) or ()),
+        _STATUSES.get(info.status, "in an unknown state"),
     )
+
+
+def described_run(described: Any) -> DescribedRun:
+    info, task = described.workflow_execution_info, described.pending_workflow_task
+    versioning, override = info.versioning_info, info.versioning_info.versioning_override
+    tasks = [_pending_activity(activity, info.task_queue) for activity in described.pending_activities]
+    if scheduled := moment(task, "scheduled_time"):
+        started = moment(task, "started_time")
+        queue = TaskQueue(info.task_queue, QueueType.WORKFLOW)
+        tasks.insert(
+            0,
+            PendingTask(queue=queue, since=started or scheduled, started=bool(started), attempt=task.attempt),
+        )
+    pinned = (
+        versioning.behavior == VersioningBehavior.VERSIONING_BEHAVIOR_PINNED and not override.auto_upgrade
+    )
+    return DescribedRun(
+        run=run_of(info),
+        pinned_to=version_in(override.pinned.version)
+        or (version_in(versioning.deployment_version) if pinned else None),
+        overridden=override.HasField("pinned"),
+        arriving_at=version_in(versioning.version_transition.deployment_version),
+        tasks=tuple(tasks),
+    )
+
+
+def _pending_activity(activity: Any, own_queue: str) -> PendingTask:
+    state = PendingActivityState.Name(activity.state)
+    started = not state.endswith(("SCHEDULED", "PAUSED"))
+    times = ("last_started_time", "last_heartbeat_time") if started else ("next_attempt_schedule_time",)
+    return PendingTask(
+        queue=TaskQueue(activity.activity_options.task_queue.name or own_queue, QueueType.ACTIVITY),
+        since=max(getattr(activity, name).ToDatetime(UTC) for name in ("scheduled_time", *times)),
+        started=started,
+        attempt=activity.attempt,
+        activity=activity.activity_type.name,
+        last_on=version_in(activity.last_deployment_version),
+        failure=activity.last_failure.message[:300],
+        paused=activity.paused,
+    )
+
+
+async def describe_all(call: Calls, runs: Iterable[ListedRun]) -> tuple[DescribedRun, ...]:
+    """Those that are still open."""
+    found = await asyncio.gather(*(call.describe(run.workflow_id, run.run_id) for run in runs))
+    return tuple(run for run in map(described_run, filter(None, found)) if not run.run.closed)
+
+
+def _for_server(call: Calls, query: str) -> str:
+    return query.replace(visibility.OPEN, call.abilities.open_runs)
 
 
 async def count(call: Calls, query: str) -> int:
     total: int = (
-        await call("count_workflow_executions", api.CountWorkflowExecutionsRequest(query=query))
+        await call(
+            "count_workflow_executions", api.CountWorkflowExecutionsRequest(query=_for_server(call, query))
+        )
     ).count
     return total
 
 
 async def newest(call: Calls, query: str, limit: int) -> tuple[list[ListedRun], bool]:
-    """Up to `limit` runs, newest first, and whether that is all of them."""
+    """Up to `limit` runs, and whether that is all. They are usually the newest, but no order is promised."""
     runs: list[ListedRun] = []
-    request = api.ListWorkflowExecutionsRequest(query=query)
+    request = api.ListWorkflowExecutionsRequest(query=_for_server(call, query))
     while len(runs) < limit:
         request.page_size = min(limit - len(runs), _LARGEST_PAGE)
         page = await call("list_workflow_executions", request)
@@ -62,6 +122,12 @@ async def newest(call: Calls, query: str, limit: int) -> tuple[list[ListedRun], 
         if not page.next_page_token:
             return runs, True
     return runs, False
+
+
+async def counted(call: Calls, query: str) -> Runs:
+    """The count, and any few of the runs."""
+    total, (sample, complete) = await asyncio.gather(count(call, query), newest(call, query, EXAMPLES))
+    return replace(Runs.of(sample, complete=complete), count=max(total, len(sample)))
 
 
 def by_version(runs: Iterable[ListedRun]) -> dict[Version, list[ListedRun]]:
@@ -85,8 +151,10 @@ async def census(
     while True:
         known = {*excluding, *found}
         listed = list(filter(visibility.searchable, known))
-        others = f"NOT IN {visibility.version_list(listed)}" if listed else "IS NOT NULL"
-        page, complete = await newest(call, f"{query} AND {visibility.VERSION} {others}", rows)
+        # Elasticsearch's NOT IN keeps the rows that have no value.
+        others = f"{visibility.VERSION} IS NOT NULL"
+        others += f" AND {visibility.VERSION} NOT IN {visibility.version_list(listed)}" if listed else ""
+        page, complete = await newest(call, f"{query} AND {others}", rows)
         groups = {version: runs for version, runs in by_version(page).items() if version not in known}
         found |= {version: Runs.of(runs, complete=complete) for version, runs in groups.items()}
         if complete:
@@ -97,12 +165,17 @@ async def census(
 
 
 async def with_oldest(call: Calls, query: str) -> Runs:
-    """The count, and the oldest runs. The server lists newest first and refuses ORDER BY."""
+    """The count, and the oldest runs. There is no ORDER BY, so this narrows the query until all fit."""
     total = await count(call, query)
     runs, complete = await newest(call, query, _FEW if total <= _FEW else 1)
     if runs and not complete:
         # Bisect on the logarithm of age, from a millisecond to decades, for a cut with only a few before it.
-        newest_start, low, high, narrowed = runs[0].started, math.log(1e-3), math.log(1e9), query
+        newest_start, low, high, narrowed = (
+            max(runs[0].started, call.clock.now()),
+            math.log(1e-3),
+            math.log(1e9),
+            query,
+        )
         for _ in range(_SEARCH_STEPS):
             middle = (low + high) / 2
             candidate = f"{query} AND {started_before(newest_start - timedelta(seconds=math.exp(middle)))}"

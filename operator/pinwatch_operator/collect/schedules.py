@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import asyncio
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from itertools import pairwise
 from typing import Any
@@ -10,10 +12,12 @@ from typing import Any
 from temporalio.api.enums.v1 import ScheduleOverlapPolicy
 from temporalio.api.workflowservice import v1 as api
 
+from pinwatch_core import visibility
+from pinwatch_operator.collect import runs
 from pinwatch_operator.collect.deployments import moment
-from pinwatch_operator.collect.reading import Reading, now
+from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.collect.runs import run_of
-from pinwatch_operator.ids import SCHEDULE_CHECKS
+from pinwatch_operator.ids import SCHEDULE_CHECKS, CheckId
 from pinwatch_operator.snapshot.namespace import ScheduleFacts
 from pinwatch_operator.snapshot.temporal import ListedRun
 from pinwatch_operator.temporal.calls import Calls, Unreadable
@@ -24,14 +28,41 @@ _SKIPPING = (
 )
 # Enough to tell a stuck schedule from a late one, and a bound on the answer for one that fires every second.
 _TICKS_LOOKED_AT = 50
+_IDS_PER_QUERY = 250
+# How the server's note begins when the policy pause-on-failure has acted.
+_PAUSED_BY_FAILURE = "paused due to workflow"
 
 
 async def read_schedules(reading: Reading) -> tuple[ScheduleFacts, ...]:
     entries = await reading.attempt(reading.cached(_list, max_age=15), "schedules", checks=SCHEDULE_CHECKS)
-    states = await asyncio.gather(
-        *(_read(reading, entry) for entry in entries or () if not entry.info.paused)
-    )
-    return tuple(filter(None, states))
+    active = [entry for entry in entries or () if not entry.info.paused]
+    stopped = [e for e in entries or () if e.info.paused and e.info.notes.startswith(_PAUSED_BY_FAILURE)]
+    started = {
+        entry.schedule_id: [action.start_workflow_result.workflow_id for action in entry.info.recent_actions]
+        for entry in (*active, *stopped)
+    }
+    read = reading.cache.get("scheduled runs", lambda: _last_runs(reading.call, started), max_age=20)
+    checks = (CheckId.SCHEDULE_FAILING, CheckId.QUEUE_NOT_SERVED)
+    recent = await reading.attempt(read, "scheduled runs", checks=checks) or {}
+    states = [
+        *await asyncio.gather(*(_read(reading, entry) for entry in active)),
+        *(ScheduleFacts(id=entry.schedule_id, paused_by_failure=True) for entry in stopped),
+    ]
+    return tuple(replace(state, recent=recent.get(state.id, ())) for state in states if state)
+
+
+async def _last_runs(call: Calls, started: Mapping[str, Sequence[str]]) -> dict[str, tuple[ListedRun, ...]]:
+    """By schedule. The scheduler itself learns how a run ended only at its next tick, if at all."""
+    ids = [workflow_id for each in started.values() for workflow_id in each]
+    last: dict[str, ListedRun] = {}
+    for start in range(0, len(ids), _IDS_PER_QUERY):
+        listed = ", ".join(map(visibility.literal, ids[start : start + _IDS_PER_QUERY]))
+        page, _ = await runs.newest(
+            call, f"WorkflowId IN ({listed}) AND ExecutionStatus!='ContinuedAsNew'", 1000
+        )
+        # Of a run that was retried, the last attempt counts.
+        last |= {run.workflow_id: run for run in sorted(page, key=lambda run: run.started)}
+    return {name: tuple(last[each] for each in own if each in last) for name, own in started.items()}
 
 
 async def _list(call: Calls) -> list[Any]:
@@ -41,13 +72,14 @@ async def _list(call: Calls) -> list[Any]:
 
 async def _read(reading: Reading, entry: Any) -> ScheduleFacts | None:
     upcoming, recent = _times(entry.info.future_action_times), entry.info.recent_actions
-    quiet = not recent or now() - recent[-1].actual_time.ToDatetime(UTC) > _shortest_gap(upcoming)
+    quiet = not recent or reading.now() - recent[-1].actual_time.ToDatetime(UTC) > _shortest_gap(upcoming)
     read = reading.cached(_describe, entry.schedule_id, quiet, max_age=15 if quiet else 600)
     try:
-        return await read
+        state = await read
     except Unreadable as error:
         reading.note_gap(f"schedule {entry.schedule_id}", str(error), checks=SCHEDULE_CHECKS)
-        return ScheduleFacts(id=entry.schedule_id, next_tick=min(upcoming, default=None))
+        state = ScheduleFacts(id=entry.schedule_id, described=False)
+    return state and replace(state, next_tick=min(upcoming, default=None))
 
 
 async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleFacts | None:
@@ -63,6 +95,7 @@ async def _describe(call: Calls, schedule_id: str, quiet: bool) -> ScheduleFacts
     running, missed = await _missed(call, schedule_id, described) if quiet else (None, ())
     return ScheduleFacts(
         id=schedule_id,
+        created=moment(info, "create_time"),
         task_queue=action.task_queue.name,
         skips_overlap=schedule.policies.overlap_policy in _SKIPPING,
         has_timeout=action.workflow_execution_timeout.ToTimedelta() > timedelta(0),
@@ -88,7 +121,7 @@ async def _missed(
         running = run if run and not run.closed else None
     if not running:
         marks.append(moment(info, "update_time"))
-    since, until = max(filter(None, marks)) + timedelta(seconds=1), now()
+    since, until = max(filter(None, marks)) + timedelta(seconds=1), call.clock.now()
     if since >= until:
         return running, ()
     request = api.ListScheduleMatchingTimesRequest(schedule_id=schedule_id)

@@ -13,7 +13,7 @@ from pinwatch_core.lenient import mapping, mappings
 from pinwatch_core.manifests import BUILD_LABEL, NAME_LABEL
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.records import RESTORED_LABEL, recordable
-from pinwatch_operator.snapshot.cluster import Child, Pod, PodState, Workload
+from pinwatch_operator.snapshot.cluster import Autoscaler, Child, Pod, PodState, Workload
 
 Object = Mapping[str, Any]
 
@@ -41,11 +41,12 @@ def workloads(
     pods: Mapping[Version, Sequence[Pod]],
     autoscalers: Iterable[Object],
 ) -> dict[Version, Workload]:
-    from_zero = {_scaled(autoscaler) for autoscaler in autoscalers if _floor(autoscaler) == 0}
+    # KEDA scales through an HPA of its own, which says nothing more.
+    scalers = {_scaled(each): _autoscaler(each) for each in autoscalers if not _owner(each, "ScaledObject")}
 
     def with_autoscaler(version: Version, child: Child) -> Child:
         place = (KubeName.parse(version.deployment_name).namespace, child.name)
-        return replace(child, scales_from_zero=child.replicas == 0 and place in from_zero)
+        return replace(child, autoscaler=scalers.get(place))
 
     return {
         version: Workload(
@@ -75,14 +76,19 @@ def _scaled(autoscaler: Object) -> tuple[str, Any]:
     return autoscaler["metadata"]["namespace"], mapping(autoscaler, "spec", "scaleTargetRef").get("name")
 
 
-def _floor(autoscaler: Object) -> Any:
-    spec = mapping(autoscaler, "spec")
+def _owner(item: Object, kind: str) -> str:
+    owners = mappings(item["metadata"], "ownerReferences")
+    return next((each["name"] for each in owners if each["kind"] == kind), "")
+
+
+def _autoscaler(item: Object) -> Autoscaler:
+    spec = mapping(item, "spec")
     # Only KEDA has triggers. It idles at zero by default, and an HPA at one.
-    return (
-        spec.get("idleReplicaCount", spec.get("minReplicaCount", 0))
-        if "triggers" in spec
-        else spec.get("minReplicas", 1)
-    )
+    if "triggers" in spec:
+        kind, floor = "ScaledObject", spec.get("idleReplicaCount", spec.get("minReplicaCount", 0))
+    else:
+        kind, floor = "HorizontalPodAutoscaler", spec.get("minReplicas", 1)
+    return Autoscaler(kind, item["metadata"]["name"], floor == 0, _owner(item, "WorkerResourceTemplate"))
 
 
 def pod_of(pod: Object, now: datetime, grace: timedelta) -> Pod | None:
@@ -95,14 +101,17 @@ def pod_of(pod: Object, now: datetime, grace: timedelta) -> Pod | None:
     if ready.get("status") == "True":
         return Pod(name, PodState.READY)
     containers = mappings(status, "containerStatuses") + mappings(status, "initContainerStatuses")
+    partly = any("running" in mapping(each, "state") for each in mappings(status, "containerStatuses"))
     for container in containers:
         waiting = mapping(container, "state", "waiting")
         if waiting.get("reason") in _WAITING:
-            return Pod(name, _WAITING[waiting["reason"]], str(waiting.get("message") or waiting["reason"]))
+            return Pod(
+                name, _WAITING[waiting["reason"]], str(waiting.get("message") or waiting["reason"]), partly
+            )
     since = datetime.fromisoformat(ready.get("lastTransitionTime") or pod["metadata"]["creationTimestamp"])
     if now - since < grace:
         return Pod(name, PodState.STARTING)
-    if status.get("phase", "Pending") == "Pending":
+    if status.get("phase", "Pending") == "Pending" and not partly:
         return Pod(
             name,
             PodState.CANNOT_START,
@@ -113,5 +122,5 @@ def pod_of(pod: Object, now: datetime, grace: timedelta) -> Pod | None:
         mapping(container, "state", "terminated") and container.get("restartCount")
         for container in containers
     ):
-        return Pod(name, PodState.CRASH_LOOPING, "it keeps exiting")
+        return Pod(name, PodState.CRASH_LOOPING, "it keeps exiting", partly)
     return Pod(name, PodState.NOT_READY)

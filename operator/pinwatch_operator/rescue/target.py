@@ -9,7 +9,7 @@ from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.collect.deployments import describe_deployment, describe_version
-from pinwatch_operator.liveness import Liveness
+from pinwatch_operator.liveness import Liveness, queue_liveness
 from pinwatch_operator.scan import look_at_build
 from pinwatch_operator.snapshot.temporal import Build, QueueType, Status, TaskQueue
 from pinwatch_operator.temporal.calls import Calls
@@ -35,11 +35,7 @@ class Target:
         for queue in queues:
             if queue not in (self.build.queues or ()):
                 return f"build {name} does not serve the {queue.type} queue {queue.name}"
-            # A worker whose slots of one type are full stops polling that type, so either will do.
-            if (
-                self.build.pollers is not None
-                and self.build.silence(name=queue.name) > Thresholds().silent_after
-            ):
+            if queue_liveness(self.build, queue, Thresholds()) is Liveness.DEAD:
                 return f"no worker of build {name} polls the queue {queue.name}"
         return None
 

@@ -14,7 +14,7 @@ from pinwatch_core.pod_template import containers
 from pinwatch_core.text import shell
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.records import RESTORED_LABEL, Manifest
-from pinwatch_operator.snapshot.cluster import ClusterState, Workload
+from pinwatch_operator.snapshot.cluster import ClusterState, Managed, Workload, known_manifests
 from pinwatch_operator.snapshot.temporal import Status
 from pinwatch_worker.errors import PinwatchError
 
@@ -55,33 +55,41 @@ class RestorePlan:
         ]
 
 
-def recorded_manifest(cluster: ClusterState, version: Version) -> Manifest:
-    workload = cluster.workloads.get(version, Workload())
-    known = [record.manifest for record in cluster.records if record.version == version and record.manifest]
-    known += [child.manifest for child in workload.children]
-    if not known:
-        builds = {
-            v.build_id
-            for v in [*cluster.workloads, *(r.version for r in cluster.records)]
-            if v and v.deployment_name == version.deployment_name
-        }
+def recorded_manifests(cluster: ClusterState, version: Version) -> dict[str, Manifest]:
+    """By worker group."""
+    known = known_manifests(cluster.records, cluster.workloads)
+    if version not in known:
+        builds = {each.build_id for each in known if each.deployment_name == version.deployment_name}
         raise PinwatchError(
             f"build {version.build_id} has no Deployment and no record, so its pod template is not known "
             f"(known builds: {', '.join(sorted(builds)) or 'none'}). Release that build again from Git, "
             "or move its runs with pinwatch rescue."
         )
-    return known[-1]
+    return known[version]
 
 
 def plan_restore(
     cluster: ClusterState, version: Version, status: Status, replicas: int | None
+) -> list[RestorePlan]:
+    """One plan for each worker group, since the build serves only when all of them do."""
+    manifests = recorded_manifests(cluster, version)
+    return [_plan(cluster, version, manifests[group], status, replicas) for group in sorted(manifests)]
+
+
+def _plan(
+    cluster: ClusterState, version: Version, recorded: Manifest, status: Status, replicas: int | None
 ) -> RestorePlan:
     workload = cluster.workloads.get(version, Workload())
     managed = cluster.managed.get(version.deployment_name)
-    replicas = replicas or (managed and managed.resource.spec.replicas) or 1
-    usable = next((child for child in workload.children if child.restored), None)
-    threat = _threat(cluster, version, status) if workload.child else "its Deployment is gone"
-    if usable := usable or (None if threat else workload.child):
+    spec = managed.spec_of(recorded.group) if managed else None
+    declared = spec.replicas if spec else None
+    replicas = replicas or declared or 1
+    original = workload.original(recorded.group)
+    usable = next(
+        (child for child in workload.children if child.restored and child.group == recorded.group), None
+    )
+    threat = _threat(managed, declared, status) if original else "its Deployment is gone"
+    if usable := usable or (None if threat else original):
         action, why = (
             (RestoreAction.WAIT, "it already asks for pods")
             if usable.replicas
@@ -94,7 +102,7 @@ def plan_restore(
             manifest=usable.manifest.content,
             why=why,
         )
-    manifest = _detached(recorded_manifest(cluster, version).content, version, replicas)
+    manifest = _detached(recorded.content, version, replicas)
     return RestorePlan(
         action=RestoreAction.CREATE,
         name=manifest["metadata"]["name"],
@@ -104,15 +112,14 @@ def plan_restore(
     )
 
 
-def _threat(cluster: ClusterState, version: Version, status: Status) -> str | None:
+def _threat(managed: Managed | None, declared: int | None, status: Status) -> str | None:
     """Why the controller's own Deployment would not stay up."""
-    managed = cluster.managed.get(version.deployment_name)
     if managed is None or managed.resource.metadata.deletion_timestamp:
         return "its WorkerDeployment is gone or going, and takes its Deployments with it"
     if status is Status.DRAINING:
         return None
     if status in (Status.CURRENT, Status.RAMPING):
-        return "the WorkerDeployment asks for no replicas" if managed.resource.spec.replicas == 0 else None
+        return "the WorkerDeployment asks for no replicas" if declared == 0 else None
     return f"the controller scales down or deletes the Deployment of a version that is {status}"
 
 

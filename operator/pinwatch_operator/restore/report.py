@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 from pinwatch_core.findings import Severity
 from pinwatch_core.report import Entry, Report
 from pinwatch_core.text import plural
@@ -26,8 +28,19 @@ def plan_lines(plan: RestorePlan) -> list[str]:
     return [*lines, f"Service account: {plan.service_account}"]
 
 
+def _plan_data(plan: RestorePlan) -> dict[str, Any]:
+    return {
+        "action": plan.action,
+        "object": f"Deployment/{plan.name}",
+        "replicas": plan.replicas,
+        "containers": plan.programs,
+        "service_account": plan.service_account,
+    }
+
+
 def restore_report(request: RestoreRequest, outcome: RestoreOutcome) -> Report:
-    version, plan, severity = request.version, outcome.plan, Severity.INFO
+    version, severity = request.version, Severity.INFO
+    plan = min(outcome.plans, key=lambda each: each.action is RestoreAction.WAIT)
     follow_up: tuple[str, ...] = ()
     if outcome.missing:
         label, severity = "refused", Severity.CRITICAL
@@ -42,7 +55,7 @@ def restore_report(request: RestoreRequest, outcome: RestoreOutcome) -> Report:
             "restored",
             f"Build {version.build_id} serves again, with {plural(outcome.runs or 0, 'pinned run')}.",
         )
-        if plan.action is RestoreAction.CREATE:
+        if any(each.action is RestoreAction.CREATE for each in outcome.plans):
             summary += " Once they have ended, pinwatch check will tell you to delete the Deployment."
     elif outcome.serving is None:
         label, summary = "applied", "The change was made, but whether the build serves could not be seen."
@@ -52,7 +65,7 @@ def restore_report(request: RestoreRequest, outcome: RestoreOutcome) -> Report:
             f"The build does not serve yet: {outcome.problem}.",
             (commands.with_access(commands.describe_pods(version), request.access, kube=True),),
         )
-    first, *details = plan_lines(plan)
+    first, *details = (line for each in outcome.plans for line in plan_lines(each))
     subject = f"{version.deployment_name}:{version.build_id}"
     return Report(
         command="restore",
@@ -73,11 +86,8 @@ def restore_report(request: RestoreRequest, outcome: RestoreOutcome) -> Report:
             "build_id": version.build_id,
             "outcome": label,
             "message": summary,
-            "action": plan.action,
-            "object": f"Deployment/{plan.name}",
-            "replicas": plan.replicas,
-            "containers": plan.programs,
-            "service_account": plan.service_account,
+            **_plan_data(plan),
+            "groups": [_plan_data(each) for each in outcome.plans],
             "missing": outcome.missing,
             "runs": outcome.runs,
         },

@@ -23,7 +23,7 @@ from pinwatch_operator.collect.pace import ALWAYS_PROBED, UNPROBED
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.locate import profile_in, reader_for
-from pinwatch_operator.restore.plan import RestoreAction, RestorePlan, plan_restore, recorded_manifest
+from pinwatch_operator.restore.plan import RestoreAction, RestorePlan, plan_restore, recorded_manifests
 from pinwatch_operator.snapshot.cluster import Workload
 from pinwatch_operator.snapshot.temporal import Build, Probe, Status
 from pinwatch_operator.temporal.calls import Calls, Unreadable
@@ -44,7 +44,7 @@ class RestoreRequest:
 
 @dataclass
 class RestoreOutcome:
-    plan: RestorePlan
+    plans: list[RestorePlan]
     runs: int | None = None
     missing: list[str] = field(default_factory=list)
     unknown: list[Unknown] = field(default_factory=list)
@@ -53,13 +53,13 @@ class RestoreOutcome:
     problem: str = ""
 
 
-async def restore(request: RestoreRequest, announce: Callable[[RestorePlan], None]) -> RestoreOutcome:
+async def restore(request: RestoreRequest, announce: Callable[[list[RestorePlan]], None]) -> RestoreOutcome:
     version = request.version
     kube_namespace = KubeName.parse(version.deployment_name).namespace
     async with open_cluster(request.access.context) as kube:
         reader = reader_for(kube, version.deployment_name)
         cluster, _ = await reader.read()
-        recorded_manifest(cluster, version)
+        recorded_manifests(cluster, version)
         call, before, status, held, unknown = None, None, Status.UNKNOWN, None, []
         try:
             profile = await profile_in(
@@ -77,29 +77,31 @@ async def restore(request: RestoreRequest, announce: Callable[[RestorePlan], Non
         outcome = RestoreOutcome(
             plan_restore(cluster, version, status, request.replicas), held, unknown=unknown
         )
-        await _check_needs(kube, kube_namespace, outcome)
+        for plan in outcome.plans:
+            await _check_needs(kube, kube_namespace, plan, outcome)
         if outcome.missing:
             return outcome
         # Admission and the caller's rights are tried first, in the dry run too.
-        await _apply(kube, kube_namespace, outcome.plan, dry_run=True)
+        for plan in outcome.plans:
+            await _apply(kube, kube_namespace, plan, dry_run=True)
         if not request.apply:
             return outcome
-        announce(outcome.plan)
-        await _apply(kube, kube_namespace, outcome.plan, dry_run=False)
+        announce(outcome.plans)
+        for plan in outcome.plans:
+            await _apply(kube, kube_namespace, plan, dry_run=False)
         outcome.applied = True
         if call:
+            unchanged = all(plan.action is RestoreAction.WAIT for plan in outcome.plans)
             # A Deployment that was up already need not poll anew; one that was down must.
-            await _wait(
-                call, reader, request, None if outcome.plan.action is RestoreAction.WAIT else before, outcome
-            )
+            await _wait(call, reader, request, None if unchanged else before, outcome)
         return outcome
 
 
-async def _check_needs(kube: Kube, namespace: str, outcome: RestoreOutcome) -> None:
+async def _check_needs(kube: Kube, namespace: str, plan: RestorePlan, outcome: RestoreOutcome) -> None:
     # A pod starts without a missing pull Secret, if its image can be had at all.
-    spec = {**mapping(outcome.plan.template, "spec"), "imagePullSecrets": []}
+    spec = {**mapping(plan.template, "spec"), "imagePullSecrets": []}
     needs = [(ref.kind, ref.name) for ref in config_references({"spec": spec}) if not ref.optional]
-    for kind, name in [*needs, ("ServiceAccount", outcome.plan.service_account)]:
+    for kind, name in [*needs, ("ServiceAccount", plan.service_account)]:
         try:
             if await kube.get(kind, namespace, name) is None:
                 outcome.missing.append(f"{kind} {name}")
@@ -119,7 +121,7 @@ async def _apply(kube: Kube, namespace: str, plan: RestorePlan, *, dry_run: bool
 def _serves(build: Build, before: Build | None) -> bool:
     """Dead workers stay on the poller list, so each queue needs a poll that is new, and a run must answer."""
     polled = {p.queue for p in build.pollers or () if not (before and p in (before.pollers or ()))}
-    answers = build.probe is Probe.ANSWERED or not build.holds_runs
+    answers = set(build.probes.values()) <= {Probe.ANSWERED, Probe.REFUSED}
     return polled == set(build.queues or ()) and answers and liveness(build, Thresholds()) is Liveness.ALIVE
 
 

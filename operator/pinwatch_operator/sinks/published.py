@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from datetime import datetime
 
 from pinwatch_core.findings import Finding
 from pinwatch_operator.assessment import Assessment
@@ -12,6 +13,7 @@ from pinwatch_operator.assessment import Assessment
 @dataclass
 class Published:
     latest: Assessment | None = None
+    first_seen: Mapping[object, datetime] = field(default_factory=dict)  # By a finding's identity.
     last_complete: float = 0.0
     scan_seconds: float | None = None
     scans: int = 0

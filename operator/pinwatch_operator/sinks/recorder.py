@@ -24,13 +24,14 @@ def wanted_records(cluster: ClusterState) -> Iterator[Record]:
     for version, workload in cluster.workloads.items():
         owner = cluster.managed.get(version.deployment_name)
         # A Deployment may be deleted at any moment, so it is recorded before it holds any run.
-        if workload.child and (namespace := workload.child.temporal_namespace or (owner and owner.namespace)):
-            yield Record(
-                deployment=version.deployment_name,
-                temporal_namespace=namespace,
-                build_id=version.build_id,
-                manifest=workload.child.manifest,
-            )
+        for child in workload.children:
+            if not child.restored and (namespace := child.temporal_namespace or (owner and owner.namespace)):
+                yield Record(
+                    deployment=version.deployment_name,
+                    temporal_namespace=namespace,
+                    build_id=version.build_id,
+                    manifest=child.manifest,
+                )
 
 
 def is_needed(record: Record, assessment: Assessment, cluster: ClusterState) -> bool:

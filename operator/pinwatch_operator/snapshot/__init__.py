@@ -49,6 +49,11 @@ class Snapshot:
     namespaces: tuple[NamespaceState, ...] = ()
     cluster: ClusterState | None = None
     gaps: tuple[Gap, ...] = ()
+    only: str | None = None  # The one deployment that was asked about.
+
+    @property
+    def notices(self) -> list[str]:
+        return list(dict.fromkeys(notice for each in self.namespaces for notice in each.notices))
 
     def builds(self) -> Iterator[tuple[NamespaceState, Build]]:
         return ((namespace, build) for namespace in self.namespaces for build in namespace.builds.values())

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
@@ -17,7 +17,7 @@ from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.records import Manifest, Record
 
 if TYPE_CHECKING:
-    from pinwatch_core.manifests import WorkerDeployment
+    from pinwatch_core.manifests import WorkerDeployment, WorkerDeploymentSpec
 
 
 class PodState(StrEnum):
@@ -36,11 +36,20 @@ class Pod:
     name: str
     state: PodState
     detail: str = ""
+    partly_running: bool = False  # Another of its containers runs, and may be the worker.
+
+
+@dataclass(frozen=True)
+class Autoscaler:
+    kind: str
+    name: str
+    from_zero: bool
+    template: str = ""  # The WorkerResourceTemplate that it was rendered from, if any.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Child:
-    """The Deployment of one version: the controller's, or one that `pinwatch restore` made."""
+    """A Deployment of one version: the controller's, or one that `pinwatch restore` made."""
 
     name: str
     replicas: int
@@ -48,7 +57,15 @@ class Child:
     manifest: Manifest
     annotations: Mapping[str, str] = field(default_factory=dict)
     restored: bool = False
-    scales_from_zero: bool = False
+    autoscaler: Autoscaler | None = None
+
+    @property
+    def group(self) -> str:
+        return self.manifest.group
+
+    @property
+    def scales_from_zero(self) -> bool:
+        return self.replicas == 0 and self.autoscaler is not None and self.autoscaler.from_zero
 
     @property
     def temporal_namespace(self) -> str | None:
@@ -72,6 +89,13 @@ class Workload:
         return next((child for child in self.children if not child.restored), None)
 
     @property
+    def groups(self) -> set[str]:
+        return {child.group for child in self.children}
+
+    def original(self, group: str) -> Child | None:
+        return next((child for child in self.children if child.group == group and not child.restored), None)
+
+    @property
     def best_pod(self) -> Pod | None:
         return min(self.pods, key=lambda pod: list(PodState).index(pod.state), default=None)
 
@@ -82,12 +106,21 @@ class Workload:
     @property
     def down(self) -> bool:
         """No pod can be running a worker."""
-        best = self.best_pod
-        return best is None or best.state in (
-            PodState.CRASH_LOOPING,
-            PodState.CANNOT_PULL,
-            PodState.CANNOT_START,
-        )
+        stopped = (PodState.CRASH_LOOPING, PodState.CANNOT_PULL, PodState.CANNOT_START)
+        return all(pod.state in stopped and not pod.partly_running for pod in self.pods)
+
+
+def known_manifests(
+    records: Iterable[Record], workloads: Mapping[Version, Workload]
+) -> dict[Version, dict[str, Manifest]]:
+    """By version and worker group. A Deployment that exists wins over its record."""
+    known: dict[Version, dict[str, Manifest]] = {}
+    pairs = [(record.version, record.manifest) for record in records]
+    pairs += [(version, child.manifest) for version, each in workloads.items() for child in each.children]
+    for version, manifest in pairs:
+        if version and manifest:
+            known.setdefault(version, {})[manifest.group] = manifest
+    return known
 
 
 @dataclass(frozen=True)
@@ -97,6 +130,11 @@ class Managed:
     resource: WorkerDeployment
     endpoint: Endpoint | None = None
     connection: Mapping[str, Any] | None = None
+    groups: Mapping[str, WorkerDeploymentSpec] = field(default_factory=dict)  # Empty without worker groups.
+
+    def spec_of(self, group: str) -> WorkerDeploymentSpec | None:
+        """None for a group that only earlier versions have."""
+        return self.groups.get(group) if self.groups or group else self.resource.spec
 
     @property
     def name(self) -> str:

@@ -6,7 +6,7 @@ import asyncio
 import random
 import time
 from collections import Counter
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterable
 from contextvars import ContextVar
 from datetime import timedelta
 from functools import partial
@@ -21,7 +21,9 @@ from temporalio.service import RPCError, RPCStatusCode
 from pinwatch_core.pinning import once_queue_knows_build
 from pinwatch_operator.access import Endpoint
 from pinwatch_operator.temporal.abilities import Abilities
+from pinwatch_operator.temporal.clock import ServerClock
 from pinwatch_worker.connection import connection_failure
+from pinwatch_worker.errors import PinwatchError
 
 _DEADLINE = timedelta(seconds=5)
 _PATIENT_DEADLINE = timedelta(seconds=60)
@@ -31,10 +33,13 @@ _REFUSALS_FORGIVEN = 12
 in_background: ContextVar[bool] = ContextVar("in_background", default=False)
 
 
-class Unreadable(Exception):
-    def __init__(self, cause: str, status: RPCStatusCode | None = None) -> None:
+class Unreadable(PinwatchError):
+    def __init__(self, cause: str, status: RPCStatusCode | None = None, details: Iterable[str] = ()) -> None:
         super().__init__(cause)
         self.status = status
+        self.details = frozenset(
+            details
+        )  # The names of the server's error types, such as QueryFailedFailure.
 
     @property
     def missing(self) -> bool:
@@ -81,6 +86,7 @@ class Calls:
     def __init__(self, client: Client, *, budgeted: bool = False, patient: bool = False) -> None:
         self.client, self._patient = client, patient
         self.abilities = Abilities()  # Until `learn_abilities` has asked.
+        self.clock = ServerClock()
         self.made: Counter[str] = Counter()
         # Under a fifth of the stock limits per namespace: 10, 50 and 2,400 calls a second.
         budgets = {"visibility": Budget(1.6, 21), "deployment": Budget(8, 105), "general": Budget(100, 600)}
@@ -157,7 +163,10 @@ class Calls:
                 return await (once_queue_knows_build(send) if self._patient else send())
         except RPCError as error:
             late = error.message == "Timeout expired"
-            raise Unreadable(_no_answer(deadline) if late else error.message, error.status) from error
+            details = (detail.type_url.rpartition(".")[2] for detail in error.grpc_status.details)
+            raise Unreadable(
+                _no_answer(deadline) if late else error.message, error.status, details
+            ) from error
         except TimeoutError as error:
             raise Unreadable(_no_answer(deadline), RPCStatusCode.DEADLINE_EXCEEDED) from error
         except (RuntimeError, ValueError) as error:

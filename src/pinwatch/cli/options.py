@@ -36,6 +36,9 @@ _address = click.option(
     "--address", help="Temporal's host:port. Default: TEMPORAL_ADDRESS, the profile, or localhost."
 )
 _profile = click.option("--profile", help="Profile in Temporal's own configuration file.")
+kube = click.option(
+    "--kube", is_flag=True, help="Read the cluster too, and take Temporal's address and credentials from it."
+)
 context = click.option("--context", help="Context in the kubeconfig.")
 
 connection = stacked(
@@ -46,18 +49,20 @@ connection = stacked(
     _profile,
 )
 
+kube_namespaces = click.option(
+    "--kube-namespace",
+    "-n",
+    "kube_namespaces",
+    multiple=True,
+    help="Kubernetes namespace to read. Repeatable. Default: all.",
+)
+
 scan = stacked(
     _address,
     click.option("--namespace", "namespaces", multiple=True, help="Temporal namespace to read. Repeatable."),
     _profile,
     context,
-    click.option(
-        "--kube-namespace",
-        "-n",
-        "kube_namespaces",
-        multiple=True,
-        help="Kubernetes namespace to read. Repeatable. Default: all.",
-    ),
+    kube_namespaces,
     click.option(
         "--controller",
         metavar="RELEASE/NAMESPACE",
@@ -71,6 +76,12 @@ scan = stacked(
         help="Change a threshold, such as unregistered-after=5m. Repeatable.",
     ),
 )
+
+
+def only_with_kube(kube: bool, **flags: object) -> None:
+    if not kube and (given := [name.replace("_", "-") for name, value in flags.items() if value]):
+        raise click.UsageError(f"--{given[0]} needs --kube")
+
 
 code = stacked(
     click.option("--app", metavar="MODULE:ATTR", help="A pinwatch_worker WorkerApp."),

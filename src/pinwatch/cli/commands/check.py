@@ -7,13 +7,13 @@ from pinwatch.cli.output import clear_errors, finish
 
 
 @click.command(name="check")
-@click.option(
-    "--kube", is_flag=True, help="Read the cluster too, and every Temporal namespace that it names."
-)
+@options.kube
+@click.option("--deployment", help="Check only this worker deployment, by its name in Temporal.")
 @options.scan
 @options.report_format
 def command(
     kube: bool,
+    deployment: str | None,
     address: str | None,
     namespaces: tuple[str, ...],
     profile: str | None,
@@ -24,20 +24,15 @@ def command(
     output_format: str,
 ) -> None:
     """Scan once for stranded work, and say why it stopped and what to type."""
-    if not kube and (context or kube_namespaces or controller):
-        raise click.UsageError("--context, --kube-namespace and --controller need --kube")
+    options.only_with_kube(kube, context=context, kube_namespace=kube_namespaces, controller=controller)
     with clear_errors(output_format, lists=("findings",)):
         import asyncio
 
-        from pinwatch_operator.access import Access
-        from pinwatch_operator.check import check_cluster, check_temporal
+        from pinwatch_operator.access import Access, ClusterScope
+        from pinwatch_operator.check import check
         from pinwatch_operator.summary import check_report
         from pinwatch_operator.thresholds import Thresholds
 
         access, limits = Access(address, namespaces, profile, context), Thresholds.parse(thresholds)
-        scan = (
-            check_cluster(access, limits, kube_namespaces, controller)
-            if kube
-            else check_temporal(access, limits)
-        )
-        finish(check_report(asyncio.run(scan)), output_format)
+        scope = ClusterScope(kube_namespaces, controller, namespaces) if kube else None
+        finish(check_report(asyncio.run(check(access, limits, scope, deployment))), output_format)

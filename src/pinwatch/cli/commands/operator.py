@@ -12,6 +12,7 @@ _PORT = click.IntRange(1, 65535)
 
 
 @click.command(name="operator", context_settings={"show_default": True})
+@click.option("--kube", is_flag=True, expose_value=False, help="The operator always reads the cluster.")
 @options.scan
 @click.option("--interval-seconds", type=_SECONDS, default=5, help="Time from one scan to the next.")
 @click.option("--stuck-seconds", type=_SECONDS, default=180, help="Delay of a scan at which liveness fails.")
@@ -21,6 +22,8 @@ _PORT = click.IntRange(1, 65535)
 @click.option("--metrics-port", type=_PORT, default=9090, help="Serves /metrics.")
 @click.option("--health-port", type=_PORT, default=8080, help="Serves /healthz.")
 @click.option("--status-port", type=_PORT, default=8081, help="Serves the status page, on loopback only.")
+@click.option("--runbook-url", default="RUNBOOK.md", help="Where the status page's runbook links lead.")
+@click.option("--temporal-ui-url", default="", help="Temporal's web UI, for the status page's links.")
 @click.option("--log-format", type=click.Choice(["text", "json"]), default="text", help="How to write logs.")
 def command(
     address: str | None,
@@ -37,8 +40,7 @@ def command(
     with clear_errors():
         import asyncio
 
-        from pinwatch_operator.access import Access
-        from pinwatch_operator.collect.cluster import ClusterScope
+        from pinwatch_operator.access import Access, ClusterScope
         from pinwatch_operator.main import OperatorConfig, run
         from pinwatch_operator.thresholds import Thresholds
         from pinwatch_worker.logs import configure_logs

@@ -19,6 +19,7 @@ from pinwatch.cli.output import clear_errors, finish
 )
 @click.option("--yes", is_flag=True, help="Do it. Without this, only the plan is printed.")
 @options.connection
+@click.option("--kube", is_flag=True, expose_value=False, help="Restore always reads the cluster.")
 @options.context
 @options.report_format
 def command(
@@ -48,8 +49,11 @@ def command(
         from pinwatch_operator.restore.run import RestoreRequest, restore
         from pinwatch_worker.printable import printable
 
-        def announce(plan: RestorePlan) -> None:
-            for line in (*plan_lines(plan), "Waiting for the build to serve..."):
+        def announce(plans: list[RestorePlan]) -> None:
+            for line in (
+                *(line for plan in plans for line in plan_lines(plan)),
+                "Waiting for the build to serve...",
+            ):
                 click.echo(printable(line), err=True)
 
         version = WorkerDeploymentVersion(deployment, build)

@@ -1,0 +1,1 @@
+"""`pinwatch why`: what one run waits for, and what keeps one build alive."""
