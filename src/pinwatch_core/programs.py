@@ -30,14 +30,19 @@ PACKAGES = {
 }
 
 
+def cache_folder() -> Path:
+    folder = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pinwatch"
+    folder.mkdir(parents=True, exist_ok=True)
+    return folder
+
+
 def tool(name: str) -> Path:
     if found := shutil.which(name):
         return Path(found)
     package = PACKAGES[name]
-    cache = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pinwatch"
+    cache = cache_folder()
     prefix = cache / package.replace("==", "-")
     complete = prefix / ".complete"
-    cache.mkdir(parents=True, exist_ok=True)
     with FileLock(f"{prefix}.lock"):
         if not complete.exists():
             print(f"Fetching {package} from conda-forge into {cache}", file=sys.stderr)

@@ -10,13 +10,15 @@ from google.protobuf.json_format import MessageToDict
 from hypothesis import given
 from hypothesis import strategies as st
 from temporalio.api.enums.v1 import EventType
-from temporalio.api.history.v1 import History
+from temporalio.api.history.v1 import History, HistoryEvent
 from temporalio.client import WorkflowHistory
 
 from pinwatch_ci.corpus.exports.loader import load_history
+from pinwatch_ci.corpus.exports.message_json import message_reader
 from pinwatch_ci.corpus.histories import Files
 from pinwatch_ci.corpus.index import parse_index
 from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.replay.history.descriptors import is_map, is_repeated
 from pinwatch_worker.replay.protocol import MAX_HISTORY_BYTES, Refusal
 from tests.replay.strategies import JSON, history_with
 
@@ -170,3 +172,36 @@ ENTRY = "format: 1\nhistories:\n- {file: a.json, sha256: '1'"
 def test_a_bad_index_is_refused_with_its_cause(text, words):
     with pytest.raises(PinwatchError, match=re.escape(words)):
         parse_index(text.encode(), "index.yaml")
+
+
+def filled(message, depth=0):
+    """With every field set. Of the fields in a oneof, the last one stays."""
+    for field in message.DESCRIPTOR.fields if depth < 5 else ():
+        fill(message, field, depth)
+    return message
+
+
+def fill(message, field, depth):
+    def scalar(field):
+        if field.enum_type:
+            return field.enum_type.values[-1].number
+        return {field.TYPE_STRING: "x", field.TYPE_BYTES: b"x/y", field.TYPE_BOOL: True}.get(field.type, 7)
+
+    value = getattr(message, field.name)
+    if is_map(field):
+        key, item = field.message_type.fields
+        if item.message_type:
+            filled(value[scalar(key)], 0)
+        else:
+            value[scalar(key)] = scalar(item)
+    elif not field.message_type:
+        value.append(scalar(field)) if is_repeated(field) else setattr(message, field.name, scalar(field))
+    elif field.message_type.name != "Any":
+        inner = value.add() if is_repeated(field) else value
+        filled(inner, 0 if field.message_type.name == "Payload" else depth + 1).SetInParent()
+
+
+@pytest.mark.parametrize("field", list(HistoryEvent.DESCRIPTOR.fields), ids=lambda field: field.name)
+def test_no_field_is_read_otherwise_than_by_protobuf(field):
+    fill(event := HistoryEvent(), field, 0)
+    assert HistoryEvent(**message_reader(HistoryEvent.DESCRIPTOR)(MessageToDict(event))) == event

@@ -37,6 +37,51 @@ def test_patches_are_found_in_source(source, expected):
     ]
 
 
+CLASSES = """
+ID = "module"
+class A:
+    ID = "a"
+    def run(self): workflow.patched({})
+class B:
+    ID = "b"
+class Later(A):
+    OTHER = "later"
+class Ids(enum.Enum):
+    ONE = "one"
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "ids"),
+    [
+        (CLASSES.format("self.ID"), ["a"]),
+        (CLASSES.format("self.ID").replace("OTHER", "ID"), ["a", "later"]),
+        (CLASSES.format("B.ID"), ["b"]),
+        (CLASSES.format("Later.ID"), ["a"]),
+        (CLASSES.format("ID"), ["module"]),
+        (CLASSES.format("Ids.ONE.value"), ["one"]),
+        (CLASSES.format("order.ID"), [None]),
+        ("ID = 'module'\ndef ask(ID): workflow.patched(ID)", [None]),
+        ("from shop.one import ID\nworkflow.patched(ID)", ["first"]),
+        ("from shop import two\nworkflow.patched(two.ID)", ["second"]),
+        ("from library import ID\nworkflow.patched(ID)", [None]),
+        ("workflow.patched(*ids)", [None]),
+        ("workflow.patched(**options)", [None]),
+    ],
+)
+def test_a_constant_is_looked_up_as_python_would(source, ids):
+    sources = {"shop/flows.py": source, "shop/one.py": "ID = 'first'", "shop/two.py": "ID = 'second'"}
+    assert [patch.id for patch in find_patches(sources)] == ids
+
+
+def test_a_patch_that_only_replay_meets_is_unknown(project):
+    source = edited(
+        SHOP, 'if workflow.patched("screening"):', 'if getattr(workflow, "patched")("screening"):'
+    )
+    result, _ = patches(project, source, "histories")
+    assert (result.code, "cannot be read from the source" in result.out) == (2, True)
+
+
 def test_a_dated_patch_with_both_sides_is_quiet_and_a_server_says_what_comes_next(project, shop):
     result, found = patches(project, SHOP, "--live", client=shop)
     assert (result.code, found) == (0, [])

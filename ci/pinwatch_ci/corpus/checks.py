@@ -18,6 +18,12 @@ TYPE_NOT_COVERED = Check(
     "A registered workflow type has no history with a completed task.",
     "Run it once, on a local server if it is new, and add the run with `pinwatch capture`.",
 )
+ACTIVITIES_NOT_CHECKED = Check(
+    "ActivitiesNotChecked",
+    Severity.INFO,
+    "A plugin would not say which activities it adds, so an activity that is not registered went unseen.",
+    "Give the gate what the plugin needs to configure a worker. A made-up API key is often enough.",
+)
 FIXTURE_EDITED = Check(
     "FixtureEdited",
     Severity.CRITICAL,
@@ -76,6 +82,7 @@ PATCH_SIDE_NOT_COVERED = Check(
 REPLAY_CHECKS = (
     NO_HISTORIES,
     TYPE_NOT_COVERED,
+    ACTIVITIES_NOT_CHECKED,
     FIXTURE_EDITED,
     FIXTURE_REMOVED,
     FIXTURE_NOT_INDEXED,

@@ -13,7 +13,7 @@ from pinwatch_ci.corpus.index import INDEX, Fixture, NotAnIndex, parse_index
 from pinwatch_ci.git import GitError, git, git_bytes
 
 NO_BASE = "none"
-_TRUNKS = ("origin/main", "origin/master", "main", "master")
+_TRUNKS = [f"{remote}{name}" for remote in ("origin/", "") for name in ("main", "master", "trunk", "develop")]
 
 
 @dataclass(frozen=True)
@@ -94,7 +94,10 @@ def _given(root: Path, revision: str) -> str:
 def _branch_point(root: Path) -> tuple[str, str]:
     """Where this branch left the pull request's target, or else the main branch."""
     target = os.environ.get("GITHUB_BASE_REF") or os.environ.get("CI_MERGE_REQUEST_TARGET_BRANCH_NAME")
-    names = [f"origin/{target}", target] if target else ["origin/HEAD", *_TRUNKS]
+    # A clone's origin/HEAD is whatever its origin had checked out, which may be this very branch.
+    names = [f"origin/{target}", target] if target else _TRUNKS
+    if not target and _commit(root, "origin/HEAD") not in ("", _commit(root, "HEAD")):
+        names = ["origin/HEAD"]
     name, tip = next(((name, tip) for name in names if (tip := _commit(root, name))), ("", ""))
     commit, head = tip and _shared(root, tip), _commit(root, "HEAD")
     if git(root, "rev-parse", "--is-shallow-repository") == "true" and commit in ("", head):

@@ -8,7 +8,12 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from pinwatch_ci.corpus.checks import FIXTURE_NOT_INDEXED, NO_HISTORIES, TYPE_NOT_COVERED
+from pinwatch_ci.corpus.checks import (
+    ACTIVITIES_NOT_CHECKED,
+    FIXTURE_NOT_INDEXED,
+    NO_HISTORIES,
+    TYPE_NOT_COVERED,
+)
 from pinwatch_ci.corpus.histories import Files, History, Runs
 from pinwatch_ci.corpus.index import INDEX, Fixture, checksum, today
 from pinwatch_ci.gate.fixtures import Guarded
@@ -76,6 +81,8 @@ def _gaps(files: Files, tally: _Tally, pool: Pool) -> Iterator[Finding]:
     verdicts = {result.verdict for result in tally.results.values()}
     if not tally.proven and verdicts <= {"pass"}:
         yield NO_HISTORIES.found("No history with a completed task was found.")
+    if cause := pool.activities_unknown:
+        yield ACTIVITIES_NOT_CHECKED.found(f"The app's activities were not checked: {cause}.")
     # A type without a file is a plugin's, which the team may never run.
     required = {
         name for name, file in pool.types.items() if file and files.whole and "unknown" not in verdicts

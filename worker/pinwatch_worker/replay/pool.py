@@ -92,6 +92,7 @@ class Pool:
         self.size = size
         self.types: dict[str, str] = {}  # Each workflow type, with the file that defines it.
         self.dynamic = False
+        self.activities_unknown = ""  # Why it is not known which activities the app has, if it is not.
         self._python, self._timeout, self._packages = python, timeout, packages
         self._code, self.seed = code, seed
         self._settings = {"code": asdict(code), "timeout": timeout}
@@ -141,6 +142,7 @@ class Pool:
         hello = await runner.receive()
         if hello and "types" in hello:
             self.types, self.dynamic = hello["types"], hello["dynamic"]
+            self.activities_unknown = hello["unchecked"]
             return
         log = await self._running.pop(slot).stop()
         if hello:

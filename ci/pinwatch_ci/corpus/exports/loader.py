@@ -6,6 +6,7 @@ import contextlib
 import json
 from typing import Any
 
+from google.protobuf.json_format import ParseError
 from google.protobuf.message import DecodeError
 from temporalio.api.history.v1 import History, HistoryEvent
 
@@ -13,7 +14,7 @@ from pinwatch_ci.corpus.exports.message_json import message_reader
 from pinwatch_worker.replay.history.structure import check_structure
 from pinwatch_worker.replay.protocol import Refusal
 
-_MALFORMED = (ValueError, TypeError, AttributeError, OverflowError, KeyError)
+_MALFORMED = (ValueError, TypeError, AttributeError, OverflowError, KeyError, ParseError)
 
 
 def load_history(data: bytes) -> History:

@@ -1,7 +1,8 @@
 """Turn the JSON of a Temporal message, in each form that is exported, into its fields.
 
-Protobuf's own JSON parser is a quarter of a stock replay's time and accepts few of these forms. This one
-builds a reader for each field once, from its descriptor, and hands plain values to the message constructor.
+Protobuf's own JSON parser accepts few of these forms, and takes longer than the replay itself (see
+docs/performance.md). This one builds a reader for each field once, from its descriptor, and hands plain
+values to the message constructor. A test holds the two parsers equal on every field of every event.
 """
 
 from __future__ import annotations
@@ -17,7 +18,9 @@ from typing import Any
 
 from google.protobuf.descriptor import FieldDescriptor as Field
 from google.protobuf.duration_pb2 import Duration
+from google.protobuf.json_format import ParseDict
 from google.protobuf.message_factory import GetMessageClass
+from temporalio.api.common.v1 import Payload
 
 from pinwatch_worker.replay.history.descriptors import is_map, is_repeated
 from pinwatch_worker.replay.history.payloads import compact_json
@@ -25,13 +28,20 @@ from pinwatch_worker.replay.history.payloads import compact_json
 Reader = Callable[[Any], Any]
 
 _TIMESTAMP = re.compile(r"(.{19})(?:\.(\d{1,9}))?(Z|[+-]\d\d:\d\d)")
-_PAYLOAD_KEYS = {"metadata", "data", "externalPayloads", "external_payloads"}
+_PLAIN_PAYLOAD = {"metadata", "data"}
+_PAYLOAD_KEYS = {name for field in Payload.DESCRIPTOR.fields for name in (field.name, field.json_name)}
 
 
 @functools.cache
 def message_reader(descriptor: Any) -> Reader:
-    if special := _SPECIAL.get(descriptor.full_name):
-        return special
+    return _SPECIAL.get(descriptor.full_name) or _plain_reader(descriptor)
+
+
+@functools.cache
+def _plain_reader(descriptor: Any) -> Reader:
+    if descriptor.full_name.startswith("google.protobuf."):  # Each has a JSON form of its own, and is rare.
+        cls = GetMessageClass(descriptor)
+        return lambda value: {field.name: item for field, item in ParseDict(value, cls()).ListFields()}
     readers: dict[str, tuple[str, Reader | None]] = {}
 
     def read(value: dict[str, Any]) -> dict[str, Any]:
@@ -124,7 +134,8 @@ def _payload(value: Any) -> dict[str, Any]:
     data = value.get("data")
     if _is_base64(metadata.get("encoding", "")):
         with contextlib.suppress(ValueError, TypeError):
-            return {"metadata": {k: _base64(v) for k, v in metadata.items()}, "data": _base64(data or "")}
+            fields = {"metadata": {k: _base64(v) for k, v in metadata.items()}, "data": _base64(data or "")}
+            return fields if value.keys() <= _PLAIN_PAYLOAD else _plain_reader(Payload.DESCRIPTOR)(value)
         if "encoding" not in metadata:
             return _shorthand(value)
         if isinstance(data, str):

@@ -6,24 +6,24 @@ from collections.abc import Iterable, Iterator
 
 from pinwatch_worker.replay.compare.kinds import Aspect
 from pinwatch_worker.replay.compare.steps import Pair
-from pinwatch_worker.replay.compare.values import Shapes, differences, is_reordering
+from pinwatch_worker.replay.compare.values import Known, differences, is_reordering
 from pinwatch_worker.replay.history.facts import digest
 from pinwatch_worker.replay.protocol import Problem
 
 _SHOWN_DIFFERENCES = 3
 
 
-def data_drift(pairs: Iterable[Pair], shapes: Shapes) -> Iterator[Problem]:
+def data_drift(pairs: Iterable[Pair], known: Known) -> Iterator[Problem]:
     for pair in pairs:
         for aspect in pair[0].kind.aspects:
-            if problem := _changed(pair, aspect, shapes):
+            if problem := _changed(pair, aspect, known):
                 yield problem
 
 
-def _changed(pair: Pair, aspect: Aspect, shapes: Shapes) -> Problem | None:
+def _changed(pair: Pair, aspect: Aspect, known: Known) -> Problem | None:
     event, command = pair
     before, after = event.value(aspect), command.value(aspect)
-    if not (found := differences(before, after, shapes)):
+    if not (found := differences(before, after, known)):
         return None
     shown, more = found[:_SHOWN_DIFFERENCES], len(found[_SHOWN_DIFFERENCES:])
     places = ", ".join(filter(None, dict.fromkeys(each.place.removeprefix(".") for each in shown)))
@@ -38,6 +38,6 @@ def _changed(pair: Pair, aspect: Aspect, shapes: Shapes) -> Problem | None:
     )
     if not any(each.added for each in found):
         # Format 1 of the index was written without shapes, and passed over whatever was added.
-        then = [each[:3] for each in differences(before, after, {}) if not each.added]
+        then = [each[:3] for each in differences(before, after, Known()) if not each.added]
         problem.earlier_digests = [digest(event.event, aspect.label, then)]
     return problem

@@ -6,7 +6,7 @@ import contextlib
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Container, Iterator, Mapping
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any, NamedTuple
@@ -26,7 +26,12 @@ _SYSTEM_KEYS = (CHANGE_VERSION, "BuildIds", "BinaryChecksums")
 _ROUNDING = timedelta(milliseconds=1)  # The server rounds a duration up.
 _SHOWN_CHARACTERS = 80
 
-Shapes = Mapping[bytes, Shape]  # By a payload's data.
+
+class Known(NamedTuple):
+    """What is known of the code's values besides their JSON. With no shape, a payload has maps and lists."""
+
+    shapes: Mapping[bytes, Shape] = {}  # By a payload's data.
+    words: Container[str] = ()  # What the code's source spells out, and so is not private.
 
 
 @dataclass(frozen=True)
@@ -57,15 +62,15 @@ class Difference(NamedTuple):
         return f"{self.path} was {_show(self.before)}, is now {_show(self.after)}".lstrip()
 
 
-def differences(before: Any, after: Any, shapes: Shapes) -> list[Difference]:
-    """Takes the two values of an aspect. A payload without a shape holds only maps and lists."""
+def differences(before: Any, after: Any, known: Known) -> list[Difference]:
+    """Takes the two values of an aspect."""
     if isinstance(after, Payload) and not isinstance(before, Payload):
         before = before[0] if before else Payload()
     if before == after or (_is_empty(before) and _is_empty(after)):
         return []
     if isinstance(after, Duration) and abs(after.ToTimedelta() - before.ToTimedelta()) <= _ROUNDING:
         return []
-    found = _differences(_plain(before), _plain(after), _shape(after, shapes), "", "")
+    found = _differences(_plain(before), _plain(after), _shape(after, known.shapes), "", "", known.words)
     return [*found, *_other_encodings(before, after)]
 
 
@@ -88,7 +93,7 @@ def _payloads(value: Any) -> dict[Any, Payload]:
     return dict(value.items() if isinstance(value, Mapping) else enumerate(value))
 
 
-def _shape(value: Any, shapes: Shapes) -> Shape:
+def _shape(value: Any, shapes: Mapping[bytes, Shape]) -> Shape:
     parts = {key: shapes.get(payload.data, UNKNOWN) for key, payload in _payloads(value).items()}
     return parts[""] if isinstance(value, Payload) else Shape(parts)
 
@@ -142,15 +147,17 @@ def _failure_type(failure: Failure) -> str:
     return kind.removesuffix("_info").replace("_", " ")
 
 
-def _differences(before: Any, after: Any, shape: Shape, path: str, place: str) -> Iterator[Difference]:
+def _differences(
+    before: Any, after: Any, shape: Shape, path: str, place: str, words: Container[str]
+) -> Iterator[Difference]:
     if before == NOT_RECORDED:
         return
     if isinstance(before, dict) and isinstance(after, dict):
         for key in {**before, **after}:
-            inner = f"{path}.{key}", f"{place}.{key if shape.declares(key) else '*'}"
+            inner = f"{path}.{key}", f"{place}.{key if shape.declares(key) or key in words else '*'}"
             if key in before or isinstance(before, _Keys):
                 old, new = before.get(key, _NOTHING), after.get(key, _NOTHING)
-                yield from _differences(old, new, shape.part(key), *inner)
+                yield from _differences(old, new, shape.part(key), *inner, words)
             elif not shape.declares(key):
                 yield Difference(inner[0].removeprefix("."), _NOTHING, after[key], inner[1], added=True)
     elif isinstance(before, list) and isinstance(after, list):
@@ -159,7 +166,7 @@ def _differences(before: Any, after: Any, shape: Shape, path: str, place: str) -
         for index in range(max(len(before), len(after))):
             old, new = (items[index] if index < len(items) else _NOTHING for items in (before, after))
             part = shape.part(0 if shape.is_set else index)
-            yield from _differences(old, new, part, f"{path}[{index}]", f"{place}[{index}]")
+            yield from _differences(old, new, part, f"{path}[{index}]", f"{place}[{index}]", words)
     elif isinstance(before, bool) != isinstance(after, bool) or (
         before != after and repr(before) != repr(after)  # The comparison by repr lets NaN equal itself.
     ):

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import importlib.util
+import re
 import sys
 import sysconfig
 from collections.abc import Iterable, Sequence
@@ -28,6 +29,7 @@ class Candidate:
     data_converter: DataConverter = DataConverter.default  # As its plugins leave it.
     # The SDK's definitions, by task queue and name. Plain modules name no queue, and have theirs under None.
     activities: dict[str | None, dict[str | None, Any]] = field(default_factory=dict)
+    activities_unknown: str = ""  # Why a queue of the app is missing there, if one is.
 
     def __post_init__(self) -> None:
         self.workflows = [*self.declared, *self.added]
@@ -61,6 +63,10 @@ class Candidate:
             with contextlib.suppress(OSError):
                 found[shown(file)] = importlib.util.decode_source(Path(file).read_bytes())
         return found
+
+    @functools.cached_property
+    def words(self) -> set[str]:
+        return {word for source in self.sources().values() for word in re.findall(r"[^\W\d]\w*", source)}
 
     def files(self) -> dict[str, str]:
         """The file that defines each named workflow type. A plugin's has none."""

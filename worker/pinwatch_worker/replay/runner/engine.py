@@ -21,6 +21,7 @@ from pinwatch_worker.replay.compare.matching import Matching
 from pinwatch_worker.replay.compare.server import as_the_server_would
 from pinwatch_worker.replay.compare.steps import Pair, Step
 from pinwatch_worker.replay.compare.timing import timing_drift
+from pinwatch_worker.replay.compare.values import Known
 from pinwatch_worker.replay.history.codec import Codec
 from pinwatch_worker.replay.history.facts import CLOSING, attributes, digest
 from pinwatch_worker.replay.history.outline import Outline
@@ -161,7 +162,7 @@ class Engine:
             ]
         as_the_server_would(pairs, attributes(history.events[0]), facts.namespace)
         problems = [
-            *data_drift(pairs, seen.shapes or {}),
+            *data_drift(pairs, Known(seen.shapes, self.candidate.words) if seen.shapes else Known()),
             *explain.dropped_signals(history, seen),
             *timing_drift(matching),
         ]

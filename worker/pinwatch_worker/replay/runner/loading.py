@@ -67,20 +67,20 @@ async def _with_plugins(app: Any, options: dict[str, Any]) -> Candidate:
     }
     replayed = worker.Replayer(workflows=app.all_workflows, **options).config(active_config=True)
 
-    activities: dict[str | None, dict[str | None, Any]] = {}
-    defaults = {name: each.default for name, each in inspect.signature(worker.Worker).parameters.items()}
-    for queue in app.queues:
-        config: Any = defaults | queue.worker_options | {"client": client_with(for_clients)}
-        config |= {
-            "task_queue": queue.name,
-            "workflows": [*queue.workflows],
-            "activities": [*queue.activities],
-        }
-        for plugin in for_workers:
-            config = plugin.configure_worker(config)
-        activities[queue.name] = _by_name(config["activities"])
     added = [cls for cls in replayed["workflows"] if cls not in app.all_workflows]
-    return Candidate(app.all_workflows, options, added, replayed["data_converter"], activities)
+    candidate = Candidate(app.all_workflows, options, added, replayed["data_converter"])
+    defaults = {name: each.default for name, each in inspect.signature(worker.Worker).parameters.items()}
+    try:
+        for queue in app.queues:
+            config: Any = defaults | queue.worker_options | {"client": client_with(for_clients)}
+            config |= {"task_queue": queue.name, "workflows": [*queue.workflows]}
+            config["activities"] = [*queue.activities]
+            for plugin in for_workers:
+                config = plugin.configure_worker(config)
+            candidate.activities[queue.name] = _by_name(config["activities"])
+    except Exception as error:  # It may need credentials for that, which replay itself does not.
+        candidate.activities_unknown = f"a plugin raised {type(error).__name__} when asked for its activities"
+    return candidate
 
 
 def _by_name(functions: Iterable[Any]) -> dict[str | None, Any]:

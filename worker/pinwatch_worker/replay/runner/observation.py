@@ -12,7 +12,6 @@ from temporalio.api.failure.v1 import Failure
 from temporalio.worker import (
     HandleSignalInput,
     WorkflowInboundInterceptor,
-    WorkflowInstanceDetails,
     WorkflowRunner,
 )
 
@@ -84,7 +83,7 @@ class WatchedRunner(sdk.WrappedRunner):
     def changes(self) -> tuple[dict[str, Any], list[type]]:
         return Watching.current.info, [_CountSignals]
 
-    def create_instance(self, det: WorkflowInstanceDetails) -> Any:
+    def create_instance(self, det: Any) -> Any:
         instance = super().create_instance(det)
         if not self._codec.needs_context:
             sdk.without_contexts(instance)

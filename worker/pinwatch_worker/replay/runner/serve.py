@@ -60,7 +60,9 @@ class _Runner:
         compile_once()
         await prove_replay_works()  # Now, since the code's imports may have changed anything.
         self._engine = Engine(candidate, self._watchdog)
-        self.reply(types=candidate.files(), dynamic=None in candidate.types)
+        self.reply(
+            types=candidate.files(), dynamic=None in candidate.types, unchecked=candidate.activities_unknown
+        )
         # Each replay leaves a sandbox's modules behind as cycles. Collect those, but not all that is loaded.
         gc.freeze()
         gc.set_threshold(20_000, 5, 5)

@@ -1,0 +1,31 @@
+"""Interpreters with the oldest and the newest SDK that replay supports."""
+
+import subprocess
+import sys
+
+import uv
+from filelock import FileLock
+
+from pinwatch_core.programs import cache_folder
+from pinwatch_worker.replay.protocol import OLDEST_SDK
+from tests.support import ROOT
+
+SDKS = ("newest", "oldest")
+# For scripts of the tests that run in another interpreter.
+SOURCES = {"PYTHONPATH": ":".join(str(ROOT / folder) for folder in (".", "src", "worker", "ci"))}
+
+
+def python_with(sdk):
+    if sdk == "newest":
+        return sys.executable
+    version = "{}.{}.0".format(*OLDEST_SDK)
+    home = cache_folder() / f"temporalio-{version}-{sys.implementation.cache_tag}"
+    with FileLock(f"{home}.lock"):
+        if not (home / ".complete").exists():
+            for command in (
+                ["venv", "--clear", "--python", sys.executable, home],
+                ["pip", "install", "--compile-bytecode", "--python", home, f"temporalio=={version}"],
+            ):
+                subprocess.run([uv.find_uv_bin(), "--quiet", *command], check=True)
+            (home / ".complete").touch()
+    return str(home / "bin/python")
