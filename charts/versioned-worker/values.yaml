@@ -21,6 +21,7 @@ rollout:
     - {rampPercentage: 50, pauseDuration: 10m}
   gate:
     workflowType: PinwatchGate
+autoHalt: false
 sunset:
   scaledownDelay: 1h
   deleteDelay: 24h

@@ -1,6 +1,7 @@
 # What staging and production share. Each needs a Secret named renewal with the four keys below.
 temporal:
   address: temporal-frontend.temporal.svc:7233
+autoHalt: true
 secretEnv:
   RENEWAL_DATABASE_URL: {name: renewal, key: database-url}
   RENEWAL_PMS_TOKEN: {name: renewal, key: pms-token}

@@ -8,6 +8,8 @@ class CheckId(StrEnum):
     CURRENT_NOT_POLLING = "CurrentBuildNotPolling"
     NOT_REGISTERED = "BuildIdNotRegistered"
     UNVERSIONED_POLLERS = "UnversionedPollers"
+    BUILD_FAILING = "BuildFailing"
+    HALTED = "RolloutHalted"
     QUEUE_NOT_SERVED = "QueueNotServed"
     BUSY_OR_DEAD = "WorkersBusyOrDead"
     ROUTED_ELSEWHERE = "QueueRoutedElsewhere"

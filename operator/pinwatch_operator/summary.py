@@ -5,11 +5,15 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 
+from pinwatch_core import visibility
 from pinwatch_core.report import Report, Table, findings_report
 from pinwatch_core.text import plural
 from pinwatch_operator.assessment import Assessment
+from pinwatch_operator.checks.releases import figures
+from pinwatch_operator.evidence import Verdict, verdict
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Snapshot
+from pinwatch_operator.snapshot.releases import Comparison
 from pinwatch_operator.snapshot.temporal import Status, Unread
 
 
@@ -77,10 +81,24 @@ def version_rows(snapshot: Snapshot) -> Iterator[VersionRow]:
             )
 
 
+def release_note(comparison: Comparison) -> str:
+    opening = {
+        Verdict.WORSE: "does clearly worse than the build before",
+        Verdict.NO_WORSE: "shows no sign of doing worse than the build before",
+        Verdict.TOO_LITTLE_TRAFFIC: "has had too little traffic to tell whether it does worse",
+    }[verdict(comparison)]
+    return f"{visibility.version_value(comparison.new)} {opening}: {figures(comparison)}"
+
+
 def check_report(assessment: Assessment) -> Report:
     snapshot = assessment.snapshot
     rows = list(version_rows(snapshot))
-    notices = snapshot.notices
+    comparisons = [
+        (each, verdict(each)) for namespace in snapshot.namespaces for each in namespace.comparisons
+    ]
+    notices = snapshot.notices + [
+        release_note(each) for each, told in comparisons if told is Verdict.TOO_LITTLE_TRAFFIC
+    ]
     report = findings_report(
         "check",
         assessment.findings,
@@ -91,6 +109,16 @@ def check_report(assessment: Assessment) -> Report:
         data={
             "versions": [asdict(row) for row in rows],
             "notices": notices,
+            "releases": [
+                {
+                    "deployment": each.new.deployment_name,
+                    "build_id": each.new.build_id,
+                    "compared_with": each.old.build_id,
+                    "verdict": told,
+                    "message": release_note(each),
+                }
+                for each, told in comparisons
+            ],
             "waived": [{**finding.to_json(), "reason": reason} for finding, reason in assessment.waived],
         },
     )

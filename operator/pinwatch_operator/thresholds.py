@@ -36,6 +36,9 @@ class Thresholds:
     schedule_retry_within: timedelta = _setting(
         "2h", "One failed run of a schedule is reported if its next tick is later than this."
     )
+    new_build_for: timedelta = _setting(
+        "30m", "Time for which a build that takes all new runs is compared with the one before."
+    )
     not_completing_after: timedelta = _setting("30m", "Least time without a completion on the current build.")
     draining_too_long_after: timedelta = _setting("168h", "Time for an old version to drain.")
     retire_slack: timedelta = _setting(

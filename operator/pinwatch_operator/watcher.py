@@ -11,6 +11,7 @@ from dataclasses import replace
 
 from pinwatch_core.kube import Kube
 from pinwatch_operator.assessment import Assessment, assess, identity
+from pinwatch_operator.halt.automatic import Halter
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.sinks.events import EventSink
 from pinwatch_operator.sinks.published import Published
@@ -27,6 +28,7 @@ class Watcher:
     def __init__(self, scanner: Scanner, kube: Kube, interval_seconds: float) -> None:
         self._scanner, self._interval = scanner, interval_seconds
         self._events, self._recorder = EventSink(kube), Recorder(kube)
+        self._halter = Halter(scanner)
         self._turned = time.monotonic()
         self._scanned = asyncio.Event()
         self.wake = asyncio.Event()
@@ -57,7 +59,8 @@ class Watcher:
     async def _scan(self) -> None:
         snapshot = await self._scanner.scan()
         assessment = assess(
-            replace(snapshot, gaps=(*snapshot.gaps, *self._recorder.gaps)), self.state.findings
+            replace(snapshot, gaps=(*snapshot.gaps, *self._recorder.gaps, *self._halter.gaps)),
+            self.state.findings,
         )
         _log_changes(self.state.latest, assessment)
         self.state.latest = assessment
@@ -74,6 +77,7 @@ class Watcher:
         if not assessment.gaps:
             self.state.last_complete = snapshot.now.timestamp()
         self._scanned.set()
+        await self._halter.act(assessment)
 
     async def _keep_writing(self) -> None:
         while True:

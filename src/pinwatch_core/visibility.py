@@ -18,7 +18,10 @@ OPEN = (
 )
 # The gate has its own check, and rescue's proofs fail and wait by design.
 NOT_OURS = "WorkflowType NOT STARTS_WITH 'Pinwatch'"
-PINNED = f"{OPEN} AND TemporalWorkflowVersioningBehavior='Pinned'"
+FAILED = "ExecutionStatus IN ('Failed', 'TimedOut')"
+AUTO_UPGRADE = "TemporalWorkflowVersioningBehavior='AutoUpgrade'"
+PINNED_BEHAVIOUR = "TemporalWorkflowVersioningBehavior='Pinned'"
+PINNED = f"{OPEN} AND {PINNED_BEHAVIOUR}"
 
 
 def literal(text: str) -> str:

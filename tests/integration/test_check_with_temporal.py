@@ -193,7 +193,7 @@ async def test_failing_tasks_are_blamed_on_the_ramping_build_and_its_command_men
     )
     show, withdraw = finding["commands"]
     assert "Roaming" in await run_printed(show)
-    await run_printed(withdraw)
+    await run_printed(f"{withdraw} --yes")
     await fleet.visible(f"{visibility.PROBLEMS} IS NOT NULL", 0)
 
 

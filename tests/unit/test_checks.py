@@ -10,11 +10,13 @@ from pinwatch_operator.assessment import assess
 from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.collect.builds import as_described
 from pinwatch_operator.collect.deployments import VersionFacts
+from pinwatch_operator.halts import Halt, HaltKind
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import Autoscaler, OldObject, PodState
 from pinwatch_operator.snapshot.namespace import DescribedRun, Lull, QueueFacts, ScheduleFacts
+from pinwatch_operator.snapshot.releases import Fault
 from pinwatch_operator.snapshot.temporal import Backlog, Probe, QueueType, Runs, Status, TaskQueue, Unread
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS, TEMPLATE
@@ -28,6 +30,7 @@ from tests.support.snapshots import (
     ago,
     build,
     child,
+    comparison,
     conditions,
     current,
     described,
@@ -112,6 +115,13 @@ def ticks(*endings, every=MINUTE, **fields):
     return skip_schedule(recent=recent, next_tick=ago(-every // 2), **fields)
 
 
+def halted(kind, bad):
+    identity = Halt("v2", kind, "operator").identity
+    blocked = conditions("False", "False", "PlanExecutionFailed")
+    managed = resource("v2", "Ramping", conditions=blocked, managerIdentity=identity)
+    return snapshot(current("v1"), bad, managed=managed, managers={NAME: identity})
+
+
 def scaled(replicas):
     scaler = Autoscaler("HorizontalPodAutoscaler", "parcels-x", False, "parcels-hpa")
     return snapshot(
@@ -121,6 +131,7 @@ def scaled(replicas):
 
 
 LABELS, LABEL_RUNS = TaskQueue("labels", QueueType.ACTIVITY), TaskQueue("labels", QueueType.WORKFLOW)
+RAMPING = build("v2", Status.RAMPING, ramp=50)
 ASLEEP = current(workload=workload(children=[child(0)]), scales_from_zero=True, backlog={})
 IN_FLIGHT = described(ACTIVITIES, started=True, last_on=version("v2"))
 OLD_VERSIONS = [{"buildID": f"old-{n}", "status": "Inactive"} for n in range(75)]
@@ -162,6 +173,16 @@ FIRES = {
             workload(children=[]), managed=resource("v3", "NotRegistered", deprecatedVersions=OLD_VERSIONS)
         ),
         "not-polling": unregistered(workload(READY)),
+    },
+    CheckId.BUILD_FAILING: {
+        fault: snapshot(current("v1"), RAMPING, comparisons=(comparison((20, 20), (0, 20), fault=fault),))
+        for fault in Fault
+    },
+    CheckId.HALTED: {
+        "ramp-cleared": halted(HaltKind.CLEARED, build("v2")),
+        "ramp-held": halted(HaltKind.HELD, RAMPING),
+        "rolled-back": halted(HaltKind.ROLLED_BACK, build("v2")),
+        "unfinished": halted(HaltKind.CLEARED, RAMPING),
     },
     CheckId.QUEUE_NOT_SERVED: {
         "no-workers": waits(described(LABELS, pinned="v2")),
@@ -353,6 +374,7 @@ def test_every_check_is_in_the_catalogue_and_has_a_failing_example():
         (applied(with_container(image="example.invalid/parcels:2")), CheckId.ROLLOUT_STALLED),
         (waits(total=9000, backlog=Backlog(3, timedelta(hours=1))), CheckId.QUEUE_NOT_SERVED),
         (snapshot(dead(runs=0, status=Status.RAMPING)), CheckId.CURRENT_NOT_POLLING),
+        (halted(HaltKind.HELD, RAMPING), CheckId.HALTED),
         (settled(conditions=STALLED), CheckId.ROLLOUT_STALLED),
         (settled(build("v3", Status.RAMPING, ramp=5, runs=0, workload=workload(READY))), CheckId.STALE_RAMP),
         (
@@ -383,11 +405,9 @@ def test_a_failed_read_keeps_the_findings_that_it_leaves_in_doubt(gap, kept):
 @pytest.mark.parametrize(
     ("failing", "blamed", "verbs"),
     [
-        pytest.param(described(listed=None, arriving="v3"), "v3", ["set-ramping-version"], id="a first task"),
-        pytest.param(described(listed="v2", arriving="v3"), "v3", ["set-ramping-version"], id="auto-upgrade"),
-        pytest.param(
-            described(listed="v3", pinned="v3"), "v3", ["set-ramping-version", "rescue"], id="pinned"
-        ),
+        pytest.param(described(listed=None, arriving="v3"), "v3", ["halt"], id="a first task"),
+        pytest.param(described(listed="v2", arriving="v3"), "v3", ["halt"], id="auto-upgrade"),
+        pytest.param(described(listed="v3", pinned="v3"), "v3", ["halt", "rescue"], id="pinned"),
         pytest.param(described(listed="v3", arriving="v2"), "v2", [], id="back from a withdrawn build"),
         pytest.param(described(listed="v2", pinned="v2"), "v2", [], id="with nowhere to go yet"),
     ],

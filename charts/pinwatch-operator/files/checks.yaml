@@ -8,6 +8,14 @@
   severity: critical
   summary: New work goes to a build or queue that has no workers.
   remedy: Get the build's pods running again, or release a build that works. Waiting work then starts by itself.
+- id: BuildFailing
+  severity: critical
+  summary: A new build does clearly worse than the one before.
+  remedy: Read the failure, then halt the release. The command only prints its plan until you add --yes.
+- id: RolloutHalted
+  severity: critical
+  summary: A release has been halted.
+  remedy: Release a fix or a revert, and rescue the runs that are pinned to the halted build.
 - id: WorkflowTasksFailing
   severity: critical
   summary: Workflow tasks keep failing on a build.

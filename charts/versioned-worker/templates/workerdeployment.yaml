@@ -25,6 +25,9 @@ metadata:
     {{- /* Argo CD does not wait for the last wave, so a stuck rollout never blocks the sync that fixes it. */}}
     argocd.argoproj.io/sync-wave: "1"
     {{- include "worker.protection" . | nindent 4 }}
+    {{- if .Values.autoHalt }}
+    pinwatch.io/auto-halt: "true"
+    {{- end }}
 spec:
   {{- if not .Values.autoscaling.enabled }}
   replicas: {{ .Values.replicas }}

@@ -20,6 +20,12 @@ local target = status.targetVersion or {}
 local build = target.buildID or "?"
 local reason = (ready.reason or "") .. ": " .. (ready.message or "")
 
+-- While a halt stands, pinwatch is the manager, under an identity that names the build and what was done.
+local manager = status.managerIdentity or ""
+if manager >= "pinwatch-halt/" and manager < "pinwatch-halt/~" then
+  return health("Degraded", "RolloutHalted: release a fix or a revert. Halted as " .. manager)
+end
+
 -- In an ordinary release the controller calls itself blocked for a moment, and then tries again: Temporal has
 -- rate-limited it, a new build's queue does not take its gate yet, or it has just cleared a ramp.
 local passing = {

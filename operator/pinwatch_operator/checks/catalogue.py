@@ -12,6 +12,7 @@ from pinwatch_operator.checks import (
     progress,
     queues,
     registration,
+    releases,
     retirement,
     rollouts,
     schedules,
@@ -45,6 +46,20 @@ CHECKS = (
         "Get the build's pods running again, or release a build that works. Waiting work then starts by "
         "itself.",
         workers.current_not_polling,
+    ),
+    ScanCheck(
+        CheckId.BUILD_FAILING,
+        Severity.CRITICAL,
+        "A new build does clearly worse than the one before.",
+        "Read the failure, then halt the release. The command only prints its plan until you add --yes.",
+        releases.build_failing,
+    ),
+    ScanCheck(
+        CheckId.HALTED,
+        Severity.CRITICAL,
+        "A release has been halted.",
+        "Release a fix or a revert, and rescue the runs that are pinned to the halted build.",
+        releases.rollout_halted,
     ),
     ScanCheck(
         CheckId.TASKS_FAILING,

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -58,17 +59,7 @@ def mend_failing(
 ) -> tuple[str, ...]:
     """Stop sending work to the build, then move the pinned runs that the flags in `pinned` select."""
     build = namespace.builds.get(version)
-    stop = (
-        (
-            clear_ramp(
-                namespace.endpoint,
-                version.deployment_name,
-                namespace.managers.get(version.deployment_name, ""),
-            ),
-        )
-        if build and build.status is Status.RAMPING
-        else ()
-    )
+    stop = halt(namespace, version) if build and build.routed else ()
     return (*stop, *(rescue(namespace, version, *pinned) if pinned else ()))
 
 
@@ -93,8 +84,20 @@ def why_build(endpoint: Endpoint, version: Version) -> str:
     return shell("pinwatch", "why", *_named(version), "--namespace", endpoint.namespace)
 
 
-def halt(endpoint: Endpoint, deployment: str) -> str:
-    return shell("pinwatch", "halt", "--deployment", deployment, "--namespace", endpoint.namespace)
+def halt(namespace: NamespaceState, version: Version) -> tuple[str, ...]:
+    """Nothing if it would be refused: while another build ramps, or with no earlier build to go back to."""
+    others = [build for build in namespace.builds_of(version.deployment_name) if build.version != version]
+    if not others or any(build.status is Status.RAMPING for build in others):
+        return ()
+    return (shell("pinwatch", "halt", *_named(version), "--namespace", namespace.endpoint.namespace),)
+
+
+def wake_controller(version: Version, now: datetime) -> str:
+    """It watches its Deployments, and not Temporal."""
+    note = f"pinwatch.io/resumed={now:%Y-%m-%dT%H:%M:%SZ}"
+    return kubectl(
+        version.deployment_name, "annotate", "deployments", "-l", _selector(version), "--overwrite", note
+    )
 
 
 def _named(version: Version) -> tuple[str, ...]:
@@ -137,6 +140,9 @@ def describe_resource(deployment: str) -> str:
 
 
 def describe_pods(version: Version) -> str:
+    return kubectl(version.deployment_name, "describe", "pods", "-l", _selector(version))
+
+
+def _selector(version: Version) -> str:
     name = KubeName.parse(version.deployment_name).name
-    selector = f"temporal.io/deployment-name={name},temporal.io/build-id={version.build_id}"
-    return kubectl(version.deployment_name, "describe", "pods", "-l", selector)
+    return f"temporal.io/deployment-name={name},temporal.io/build-id={version.build_id}"

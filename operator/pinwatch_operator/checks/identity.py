@@ -6,6 +6,7 @@ from collections.abc import Iterator
 
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.halts import Halt
 from pinwatch_operator.manager_identity import controller_namespace, is_reclaimable, split_identity
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
@@ -14,7 +15,12 @@ from pinwatch_operator.snapshot.cluster import ClusterState
 def identity_mismatch(snapshot: Snapshot) -> Iterator[Problem]:
     for managed in snapshot.worker_deployments():
         identity = managed.resource.status.manager_identity
-        if snapshot.cluster and managed.endpoint and (mismatch := _mismatch(identity, snapshot.cluster)):
+        if (
+            snapshot.cluster
+            and managed.endpoint
+            and not snapshot.halted(managed)
+            and (mismatch := _mismatch(identity, snapshot.cluster))
+        ):
             words = ("manager-identity", "unset", "--deployment-name", managed.name, "--yes")
             yield Problem(
                 message=f"The next release will be refused: the manager identity is {identity}, "
@@ -27,7 +33,7 @@ def identity_mismatch(snapshot: Snapshot) -> Iterator[Problem]:
 
 
 def _mismatch(identity: str, cluster: ClusterState) -> tuple[str, str] | None:
-    if is_reclaimable(identity, cluster.controller):
+    if is_reclaimable(identity, cluster.controller) or Halt.of(identity):
         return None
     parts = split_identity(identity)
     if parts is None:

@@ -15,7 +15,7 @@ from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.problem import Problem, counted
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.namespace import DescribedRun, NamespaceState
-from pinwatch_operator.snapshot.temporal import QueueType, Runs
+from pinwatch_operator.snapshot.temporal import Runs
 
 _THOSE_THAT_FAIL = ("--query", f"{visibility.PROBLEMS} IS NOT NULL")
 # Fewer runs than this, stuck or finished, are an anecdote.
@@ -28,19 +28,13 @@ def tasks_failing(snapshot: Snapshot) -> Iterator[Problem]:
         counts: dict[Version, float] = defaultdict(float)
         for sample in namespace.failing:
             for run in sample.described:
-                if version := _fails_on(namespace, run):
+                # With no workflow task, it has recovered since visibility last heard of it.
+                if (version := run.runs_on) and any(not task.activity for task in run.tasks):
                     blamed[version].append(run)
                     counts[version] += max(1, sample.total / len(sample.described))
         for version, found in blamed.items():
             runs = Runs.of((each.run for each in found), complete=len(found) >= counts[version])
             yield _failing(snapshot, namespace, version, found, replace(runs, count=round(counts[version])))
-
-
-def _fails_on(namespace: NamespaceState, run: DescribedRun) -> Version | None:
-    """A run that is not pinned is listed under the build of its last good task, or under none."""
-    if not any(task.queue.type is QueueType.WORKFLOW for task in run.tasks):
-        return None  # It has recovered since visibility last heard of it.
-    return run.arriving_at or run.pinned_to or run.run.version
 
 
 def _failing(

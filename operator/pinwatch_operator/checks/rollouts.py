@@ -91,6 +91,8 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
         if (waited := snapshot.now - (resource.metadata.edited or snapshot.now)) > limits.unregistered_after:
             return "not-reconciled", f"The controller has not acted on the spec written {span(waited)} ago."
         return None
+    if snapshot.halted(managed):
+        return None
     ready, progressing, stalled = map(resource.status.condition, ("Ready", "Progressing", "Stalled"))
     stuck = progressing if ready and progressing and ready.status == progressing.status == "False" else None
     if blocker := stalled if stalled and stalled.status == "True" else stuck:
@@ -124,6 +126,8 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
 
 def stale_ramp(snapshot: Snapshot) -> Iterator[Problem]:
     for managed in snapshot.worker_deployments():
+        if snapshot.halted(managed):
+            continue
         status, namespace = managed.resource.status, snapshot.namespace_of(managed)
         ramps: dict[str, float | None] = {
             old.build_id: None for old in status.deprecated_versions if old.status == "Ramping"

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
@@ -12,6 +12,7 @@ from temporalio.api.enums.v1 import TaskQueueType, WorkerDeploymentVersionStatus
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
+from pinwatch_operator.halts import MARK_KEY, Mark
 from pinwatch_operator.snapshot.temporal import Backlog, QueueType, Status, TaskQueue, Unread
 from pinwatch_operator.temporal.calls import Calls
 
@@ -31,6 +32,9 @@ class VersionFacts:
     status: Status
     since: datetime | None = None
     ramp: float | None = None
+    step_since: datetime | None = None  # When its ramp last changed.
+    last_current: datetime | None = None  # When it last became current. None: never.
+    mark: Mark = field(default_factory=Mark)
     queues: tuple[TaskQueue, ...] | Unread = Unread.SKIPPED
     backlog: Mapping[TaskQueue, Backlog] | Unread = Unread.SKIPPED
 
@@ -42,6 +46,25 @@ NOT_REGISTERED = VersionFacts(Status.NOT_REGISTERED, queues=(), backlog={})
 class DeploymentFacts:
     manager: str
     versions: Mapping[Version, VersionFacts]
+    token: bytes = b""  # A change that passes this on fails if another came first.
+
+    @property
+    def current(self) -> Version | None:
+        return next(
+            (version for version, facts in self.versions.items() if facts.status is Status.CURRENT), None
+        )
+
+    @property
+    def ramping(self) -> Version | None:
+        return next((version for version, facts in self.versions.items() if facts.ramp is not None), None)
+
+
+def previous_current(versions: Mapping[Version, VersionFacts]) -> Version | None:
+    """Of one deployment's versions."""
+    former = {
+        v: f.last_current for v, f in versions.items() if f.last_current and f.status is not Status.CURRENT
+    }
+    return max(former, key=former.__getitem__, default=None)
 
 
 async def list_deployments(call: Calls) -> dict[str, bytes]:
@@ -67,6 +90,7 @@ async def describe_deployment(call: Calls, name: str) -> DeploymentFacts:
             Status.RAMPING,
             moment(routing, "ramping_version_changed_time"),
             routing.ramping_version_percentage,
+            moment(routing, "ramping_version_percentage_changed_time"),
         ),
         routing.current_deployment_version.build_id: VersionFacts(
             Status.CURRENT, moment(routing, "current_version_changed_time")
@@ -75,8 +99,11 @@ async def describe_deployment(call: Calls, name: str) -> DeploymentFacts:
     versions = {}
     for summary in info.version_summaries:
         build_id = summary.deployment_version.build_id
-        versions[Version(name, build_id)] = routed.get(build_id) or VersionFacts(*_status(summary))
-    return DeploymentFacts(info.manager_identity, versions)
+        facts = routed.get(build_id) or VersionFacts(*_status(summary))
+        if build_id not in routed and facts.status in (Status.CURRENT, Status.RAMPING):
+            facts = replace(facts, status=Status.DRAINING)
+        versions[Version(name, build_id)] = replace(facts, last_current=moment(summary, "last_current_time"))
+    return DeploymentFacts(info.manager_identity, versions, response.conflict_token)
 
 
 async def describe_version(call: Calls, version: Version, *, backlog: bool = False) -> VersionFacts:
@@ -96,9 +123,11 @@ async def describe_version(call: Calls, version: Version, *, backlog: bool = Fal
         for queue, stat in stats.items()
         if stat.approximate_backlog_count
     }
-    status, since = _status(response.worker_deployment_version_info)
+    info = response.worker_deployment_version_info
+    status, since = _status(info)
+    mark = Mark.decode(info.metadata.entries[MARK_KEY].data) if MARK_KEY in info.metadata.entries else Mark()
     return VersionFacts(
-        status, since, queues=tuple(sorted(stats)), backlog=waiting if backlog else Unread.SKIPPED
+        status, since, mark=mark, queues=tuple(sorted(stats)), backlog=waiting if backlog else Unread.SKIPPED
     )
 
 

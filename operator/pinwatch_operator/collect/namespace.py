@@ -18,6 +18,7 @@ from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.moves import MoveReader
 from pinwatch_operator.collect.pace import Pace
 from pinwatch_operator.collect.reading import Reading
+from pinwatch_operator.collect.releases import ReleaseReader
 from pinwatch_operator.collect.schedules import read_schedules
 from pinwatch_operator.collect.waiting import Sampler, read_waited_on
 from pinwatch_operator.ids import CheckId
@@ -44,6 +45,7 @@ class NamespaceReader:
         self._memory = Memory()
         self._moves = MoveReader()
         self._sampler = Sampler()
+        self._releases = ReleaseReader()
         self._only, self._was_down = only, False
 
     def close(self) -> None:
@@ -61,8 +63,17 @@ class NamespaceReader:
         )
         builds = BuildReader(reading, self._memory, versions)
         recorded = [record.version for record in (cluster.records if cluster else ()) if record.version]
-        (_, open_runs), schedules, lulls, half_moved, gate_failures, failing = await asyncio.gather(
-            asyncio.gather(builds.read(), self._sampler.read(reading)),
+        (
+            (_, open_runs, comparisons),
+            schedules,
+            lulls,
+            half_moved,
+            gate_failures,
+            failing,
+        ) = await asyncio.gather(
+            asyncio.gather(
+                builds.read(), self._sampler.read(reading), self._releases.read(reading, versions)
+            ),
             read_schedules(reading),
             progress.read_lulls(reading, list(builds.builds.values())),
             self._moves.read(reading, {*versions, *recorded}),
@@ -84,6 +95,7 @@ class NamespaceReader:
             notices=notices,
             schedules=schedules,
             failing=failing,
+            comparisons=comparisons,
             lulls=lulls,
             half_moved=half_moved,
             gate_failures=gate_failures,

@@ -48,6 +48,7 @@ def run_of(info: Any) -> ListedRun:
         moment(info, "close_time"),
         tuple(attribute(visibility.PROBLEMS) or ()),
         _STATUSES.get(info.status, "in an unknown state"),
+        info.root_execution.workflow_id,
     )
 
 
@@ -86,9 +87,16 @@ def _pending_activity(activity: Any, own_queue: str) -> PendingTask:
         attempt=activity.attempt,
         activity=activity.activity_type.name,
         last_on=version_in(activity.last_deployment_version),
-        failure=activity.last_failure.message[:300],
+        failure=failure_text(activity.last_failure),
         paused=activity.paused,
     )
+
+
+def failure_text(failure: Any) -> str:
+    """The innermost cause, since the outer ones only say that an activity or a child failed."""
+    while failure.HasField("cause"):
+        failure = failure.cause
+    return ": ".join(filter(None, (failure.application_failure_info.type, failure.message)))[:300]
 
 
 async def describe_all(call: Calls, runs: Iterable[ListedRun]) -> tuple[DescribedRun, ...]:

@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 
 from prometheus_client import CollectorRegistry, ProcessCollector
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
 from pinwatch_operator.sinks.published import Published
+from pinwatch_operator.snapshot.releases import Fault
 from pinwatch_operator.summary import version_rows
 
 Samples = Iterator[tuple[tuple[str | None, ...], float | None]]
@@ -44,6 +45,24 @@ def _per_version(name: str, meaning: str, column: str) -> Series:
     return Series(name, (*_PLACE, "status"), meaning, read)
 
 
+def _outcomes(state: Published) -> Samples:
+    for namespace in state.latest.snapshot.namespaces if state.latest else ():
+        counts = {}
+        for each in namespace.comparisons:
+            for version, outcomes in ((each.old, each.old_runs), (each.new, each.new_runs)):
+                faults = Counter(run.fault for run in each.bad if run.on_new == (version == each.new))
+                counts[version] = asdict(outcomes) | {
+                    "task_failing": faults[Fault.TASK],
+                    "activity_failing": faults[Fault.ACTIVITY],
+                }
+        for version, by_outcome in counts.items():
+            for outcome, count in by_outcome.items():
+                yield (
+                    (namespace.endpoint.namespace, version.deployment_name, version.build_id, outcome),
+                    count,
+                )
+
+
 def _single(value: Callable[[Published], float | None]) -> Callable[[Published], Samples]:
     return lambda state: iter([((), value(state))])
 
@@ -54,6 +73,12 @@ SERIES = (
     _per_version("pinwatch_version_pinned_runs", "Open runs pinned to a version.", "runs"),
     _per_version("pinwatch_version_pollers", "Workers that poll as a version.", "pollers"),
     _per_version("pinwatch_version_ready_pods", "Ready pods of a version.", "ready_pods"),
+    Series(
+        "pinwatch_release_runs",
+        (*_PLACE, "outcome"),
+        "Runs of a ramping or newly current build, and of the one before, in the compared time.",
+        _outcomes,
+    ),
     Series(
         "pinwatch_unknown",
         (),

@@ -18,7 +18,7 @@ from pinwatch_operator.sinks.published import Published
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Managed
 from pinwatch_operator.snapshot.temporal import Build, Status
-from pinwatch_operator.summary import COLUMNS, version_rows
+from pinwatch_operator.summary import COLUMNS, release_note, version_rows
 
 _TEMPLATES = jinja2.Environment(loader=jinja2.PackageLoader("pinwatch_operator.sinks", "."), autoescape=True)
 _CLOUD_HOSTS = (".tmprl.cloud", ".api.temporal.io")
@@ -70,6 +70,11 @@ def status_page(state: Published, links: Links) -> str:
         runbook=links.runbook,
         in_temporal=in_temporal,
         standing=standing,
+        releases={
+            (namespace.endpoint.namespace, each.new.deployment_name): release_note(each)
+            for namespace in snapshot.namespaces
+            for each in namespace.comparisons
+        },
         rollouts={each.name: rollout_progress(each, snapshot) for each in snapshot.worker_deployments()},
         at_zero={
             (
@@ -88,7 +93,9 @@ def rollout_progress(managed: Managed, snapshot: Snapshot) -> str:
     if not managed.resource.rolling_out:
         return ""
     gates = [gate for gate in target.test_workflows if gate.status != "Completed"]
-    if target.status == "Ramping":
+    if snapshot.halted(managed):
+        stage = "it is halted"
+    elif target.status == "Ramping":
         share = target.ramp_percentage or 0
         done = [step for step in rollout.steps if step.ramp_percentage <= share]
         stage = f"it takes {share:g}% of new runs" + f", step {len(done)} of {len(rollout.steps)}" * bool(

@@ -8,6 +8,7 @@ from datetime import datetime
 
 from pinwatch_core.findings import Finding, Unknown
 from pinwatch_operator.access import Access
+from pinwatch_operator.halts import Halt
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
 from pinwatch_operator.snapshot.namespace import NamespaceState
 from pinwatch_operator.snapshot.temporal import Build
@@ -61,6 +62,14 @@ class Snapshot:
     def namespace_of(self, managed: Managed) -> NamespaceState | None:
         """None if it could not be read."""
         return next((each for each in self.namespaces if each.endpoint == managed.endpoint), None)
+
+    def halted(self, managed: Managed) -> bool:
+        """The controller's status shows a halt late, and goes on showing it until it next looks."""
+        namespace = self.namespace_of(managed)
+        return bool(
+            Halt.of(managed.resource.status.manager_identity)
+            or (namespace and namespace.halt_of(managed.name))
+        )
 
     def worker_deployments(self) -> Iterator[Managed]:
         if self.cluster and not self.cluster.stale:

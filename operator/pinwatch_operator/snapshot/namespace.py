@@ -9,6 +9,8 @@ from datetime import datetime
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.access import Endpoint
+from pinwatch_operator.halts import Halt
+from pinwatch_operator.snapshot.releases import Comparison
 from pinwatch_operator.snapshot.temporal import (
     Backlog,
     Build,
@@ -68,6 +70,11 @@ class DescribedRun:
     arriving_at: Version | None = None  # A build that has begun its task, and has yet to complete one.
     tasks: tuple[PendingTask, ...] = ()
 
+    @property
+    def runs_on(self) -> Version | None:
+        """A run that is not pinned is listed under the build of its last good task, or under none."""
+        return self.arriving_at or self.pinned_to or self.run.version
+
 
 @dataclass(frozen=True)
 class Sample:
@@ -100,6 +107,7 @@ class NamespaceState:
     schedules: tuple[ScheduleFacts, ...] = ()
     open_runs: Sample = Sample()  # Of those old enough to have waited long.
     failing: tuple[Sample, ...] = ()  # One for each build that visibility lists failing runs under.
+    comparisons: tuple[Comparison, ...] = ()  # Of ramping and newly current builds.
     lulls: Mapping[Version, Lull] = field(default_factory=dict)
     half_moved: Mapping[Version, Runs] = field(default_factory=dict)  # By the build that they were moved off.
     gate_failures: Mapping[str, str] = field(default_factory=dict)  # By workflow id.
@@ -118,6 +126,9 @@ class NamespaceState:
         return {
             q: to for q, to in routes.items() if to and to.deployment_name != build.version.deployment_name
         }
+
+    def halt_of(self, deployment: str) -> Halt | None:
+        return Halt.of(self.managers.get(deployment, ""))
 
     def current_of(self, deployment: str) -> Build | None:
         return next((build for build in self.builds_of(deployment) if build.status is Status.CURRENT), None)

@@ -71,6 +71,7 @@ class ListedRun:
     closed: datetime | None = None
     problems: tuple[str, ...] = ()
     status: str = "running"  # Such as "timed out".
+    root: str = ""  # The workflow id of its first ancestor, or its own.
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,1 @@
+"""Stop a release through the manager identity, and hand routing back to the controller."""
