@@ -42,7 +42,7 @@ async def run(folder):
                 ours = timed(
                     [*PINWATCH, "capture", "--into", folder / f"{name}-{count}", *flags, *CODE], env=env
                 )
-                yield Row(f"capture: {count} runs, {name}", ours, stock)
+                yield Row(f"capture: {count} runs, {name}", ours, stock, "4x" * (count == 300 and not flags))
             # No run here took the old side of the patch, which is a finding.
             yield Row(
                 f"patches: {count} histories",
@@ -53,4 +53,6 @@ async def run(folder):
         async with runs.serving(client, app.packed):
             longest = runs.write(folder / "longest", [await runs.accrual(client, 49_000)])
     ours = timed([*PINWATCH, "capture", longest, "--into", folder / "long", *CODE], env=env)
-    yield Row("capture: 1 history of 49,000 events", ours)
+    yield Row("capture: 1 history of 49,000 events", ours, target="25 s")
+    # The SDK's replayer alone sets the floor for memory, and capture must run it twice.
+    yield Row("replay: the same history", timed([*PINWATCH, "replay", longest, *CODE], env=env))

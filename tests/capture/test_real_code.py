@@ -88,7 +88,13 @@ async def clinic(temporal, tmp_path_factory):
 
 
 def capture(folder, into, *arguments):
-    env = {**SECRETS, "PINWATCH_REDACTION_KEY": "a key that is long enough"}
+    # CI sets variables whose values are ordinary words. The code does not read them.
+    env = {
+        **SECRETS,
+        "GITHUB_WORKFLOW": "visit",
+        "HOME_NAME": "clinic",
+        "PINWATCH_REDACTION_KEY": "a key that is long enough",
+    }
     return pinwatch(
         "capture", *arguments, "--into", into, "--app", "clinic:app", "--format", "json", cwd=folder, env=env
     )

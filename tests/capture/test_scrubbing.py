@@ -316,6 +316,13 @@ def test_the_guard_withholds_a_queue_that_is_named_after_a_customer():
     redact(history, keep=["input[0]"])
 
 
+def test_the_guard_is_quiet_about_the_name_of_a_librarys_handler():
+    history = history_with("")
+    event = history.events.add(event_id=3, event_type=EventType.EVENT_TYPE_WORKFLOW_EXECUTION_SIGNALED)
+    event.workflow_execution_signaled_event_attributes.signal_name = "__temporal_workflow_stream_publish"
+    assert redact(history).events[2] == event
+
+
 def test_the_guard_is_quiet_when_pseudonyms_equal_other_values_by_chance():
     days = [str(date(2020, 1, 1) + timedelta(day)) for day in range(2000)]
     numbers = list(range(100_000, 900_000, 200))

@@ -18,6 +18,7 @@ LITERAL = "it is a literal or an enum value of the code"
 FROM_THE_RUN = "the code made it from its literals, the clock or the run's random seed"
 
 _LIBRARY_NAME = re.compile(r"pinwatch\.\w+|__temporal_\w+|[A-Za-z]+(Error|Exception|Failure|SDK)|Server")
+_CLASS_NAME = re.compile(r"([A-Z][a-z]+){2,}")  # The type of a failure that a library raised in the run.
 _LIMITS = tuple(86400.0 * days for days in (1, 7, 30, 90, 365, 3650, 36500))
 _WORDS_IN_A_VALUE = 12
 
@@ -85,7 +86,8 @@ class Rules:
         if self.redaction.keep and (self.redaction.keeps(leaf.field) or value in self.named):
             return Choice(value, NAMED)
         if isinstance(value, str):
-            if role == "name" and (vocabulary.knows(value) or _LIBRARY_NAME.fullmatch(value)):
+            is_raised = leaf.sent and leaf.field.endswith("_info.type") and _CLASS_NAME.fullmatch(value)
+            if role == "name" and (vocabulary.knows(value) or _LIBRARY_NAME.fullmatch(value) or is_raised):
                 return Choice(value)
             return Choice(value, LITERAL) if value in vocabulary.literals else None
         if role == "setting" and (value in (1, 2) or vocabulary.has_number(value)):
@@ -105,9 +107,8 @@ class Rules:
             number = self.pseudonyms.chance(self.run, value).randint(101, 999)
             return number if unit.kind is int else float(number)
         if unit not in self._usual:
-            short = unit.field and not unit.field.endswith(
-                "workflow_id"
-            )  # The runs of a chain share their id.
+            # A workflow id counts as long, since the runs of a chain must share it.
+            short = unit.field and not unit.field.endswith("workflow_id")
             scope = f"{self.run} {unit.field}" if short else str(value)[:200].lower()
             offers = (self.pseudonyms.value(value, scope, salt) for salt in range(1 if short else 10))
             new = next(offers)
@@ -132,10 +133,14 @@ class Draft:
     originals: dict[tuple[type, Value], tuple[Leaf, Value]] = field(default_factory=dict)  # At first sight.
     kept: dict[tuple[int, str], str] = field(default_factory=dict)  # By event and field: why.
     ids: dict[Value, tuple[Leaf, Value, Value]] = field(default_factory=dict)  # The guess, and the other one.
+    names: set[Value] = field(default_factory=set)  # Of handlers, queues and failure types that stay.
     _carried: dict[str, str] = field(default_factory=dict)
 
     def replace(self, leaf: Leaf) -> Value:
-        choice = self.rules.fixed(leaf) or self._choose(leaf)
+        choice = self.rules.fixed(leaf)
+        if choice and leaf.role == "name":
+            self.names.add(leaf.value)
+        choice = choice or self._choose(leaf)
         if choice.why:
             self.kept[leaf.event, leaf.field] = choice.why
         key = type(leaf.value), leaf.value
@@ -202,12 +207,12 @@ class Draft:
                     index = last
                     break
             else:
-                word = found[index][0]
-                if (
-                    word.lower() in self.rules.vocabulary.pieces
-                    and word.lower() not in self._carried
-                    and not word.isdigit()
-                ):
+                if self._is_source_word(word := found[index][0]):
                     new[start : start + len(word)] = word
             index += 1
         return "".join(new)
+
+    def _is_source_word(self, word: str) -> bool:
+        vocabulary, word = self.rules.vocabulary, word.lower()
+        is_data = word in self._carried or any(word in value.lower() for value in vocabulary.environment)
+        return word in vocabulary.pieces and not (is_data or word.isdigit())

@@ -11,6 +11,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import defaultdict
+from collections.abc import Iterator
 from itertools import accumulate
 
 from temporalio.api.history.v1 import History
@@ -40,6 +41,12 @@ def _joined(value: Value) -> str:
     return "".join(words(_text(value)))[:_LONGEST]
 
 
+def _among(few: set[str], value: Value) -> Iterator[str]:
+    """A short one must be a whole word: "dev" is not in "device"."""
+    parts = words(_text(value)) if few else []
+    return (each for each in few if each in (parts if len(each) < _SHORTEST else "".join(parts)))
+
+
 def needles(value: Value, origins: Origins, *, sent: bool = False) -> set[str]:
     text, found = _text(value), set()
     unexplained = origins.unexplained(text)
@@ -60,19 +67,20 @@ class Guard:
     def __init__(self, draft: Draft, origins: Origins) -> None:
         rules = draft.rules
         self._origins, self._vocabulary = origins, rules.vocabulary
+        self._banned = rules.banned
+        self._names = {*origins.names, *draft.names}
         self._needles: dict[str, str] = {}  # With the field that each came from.
         self._inputs: dict[str, str] = {}  # Likewise, but only whole values that came in.
         self._made_up: set[Value] = {NOT_RECORDED, STICKY}
-        self._permitted = {_joined(value) for value in rules.named}
+        self._permitted = {_joined(value) for value in (*rules.named, *draft.names)}
         secrets = self._secrets()
         for leaf, new in draft.originals.values():
-            if isinstance(leaf.value, bool):
+            if isinstance(leaf.value, bool) or leaf.value in draft.names:
                 continue
             sent = leaf.sent or leaf.role == "command id"
             found = needles(leaf.value, origins, sent=sent)
-            if sent:
-                text = "".join(words(_text(leaf.value)))
-                found.update(secret for secret in secrets if secret in text)
+            if sent and leaf.value not in self._vocabulary.literals:
+                found.update(_among(secrets, leaf.value))
             if rules.redaction.keeps(leaf.field) or leaf.value in rules.named:
                 self._permitted |= found
             elif not sent and self._is_data(leaf):
@@ -87,6 +95,8 @@ class Guard:
         ):
             self._note_pseudonym(unit.value, new)
         self._needles = {needle: at for needle, at in self._needles.items() if needle not in self._permitted}
+        # These count even in a text that is all words of the source.
+        self._always = self._needles.keys() & {*secrets, *map(_joined, rules.banned)}
         self._lengths: dict[str, set[int]] = defaultdict(set)
         for needle in self._needles:
             self._lengths[needle[:_SHORTEST]].add(len(needle))
@@ -123,7 +133,12 @@ class Guard:
 
     def source_of(self, value: Value) -> str | None:
         """The field of the original that some of this value stood in."""
-        parts = [] if value in self._made_up else words(_text(value))
+        if value in self._made_up:
+            return None
+        if not self._origins.unexplained(_text(value)):
+            is_literal = value in self._vocabulary.literals and value not in self._banned
+            return None if is_literal else next(map(self._needles.get, _among(self._always, value)), None)
+        parts = words(_text(value))
         if short := next((part for part in parts if part in self._needles), None):
             return self._needles[short]
         text = "".join(parts)
@@ -155,7 +170,7 @@ class Guard:
             for place, value in texts(event, self._vocabulary):
                 if value not in seen:
                     seen.add(value)
-                    is_name = value in self._origins.names
+                    is_name = value in self._names
                     if source := self._in_name(str(value)) if is_name else self.source_of(value):
                         return source, f"{event_name(event)}{place and '.'}{place} of event {event.event_id}"
         return None

@@ -22,7 +22,7 @@ from pinwatch_ci.corpus.redaction.trial import Observed, Trial
 from pinwatch_ci.corpus.redaction.walk import Walker
 from pinwatch_worker.replay.compare import kinds
 from pinwatch_worker.replay.compare.rewrite import record_afresh
-from pinwatch_worker.replay.compare.steps import paired
+from pinwatch_worker.replay.compare.steps import Step, paired
 from pinwatch_worker.replay.history.facts import attributes, read_facts
 from pinwatch_worker.replay.protocol import Facts, Job, Result
 from pinwatch_worker.replay.runner.engine import Engine
@@ -110,7 +110,15 @@ class _EngineJudge:
                 for event, command in replay.faithful
             },
             replay.seen.seeds,
+            [event.event for event, command in replay.faithful if _is_reversed(event, command)],
         )
+
+
+def _is_reversed(event: Step, command: Step) -> bool:
+    if event.kind is not kinds.UPDATE_END:
+        return False
+    failure = event.kind.aspects[0]
+    return bool(event.value(failure).ListFields()) != bool(command.value(failure).ListFields())
 
 
 def _as_file(history: History) -> str:

@@ -25,14 +25,7 @@ def read_vocabulary(candidate: Candidate) -> Vocabulary:
     vocabulary.add_names(_SDK_NAMES)
     for source in candidate.sources().values():
         _read_source(source, vocabulary)
-    # A settings class reads APP_API_KEY for its field api_key, so the end of a name counts too.
-    vocabulary.environment = [
-        value
-        for name, value in os.environ.items()
-        if name in vocabulary.literals
-        or vocabulary.knows(name)
-        or vocabulary.knows(name.partition("_")[2] or name)
-    ]
+    variables = {literal.upper() for literal in vocabulary.literals if literal.isupper() or "_" in literal}
     for cls in _classes():
         module = str(cls.__module__)
         if issubclass(cls, BaseException):
@@ -40,7 +33,20 @@ def read_vocabulary(candidate: Candidate) -> Vocabulary:
         elif module.partition(".")[0] not in _NOT_MODELS or module.startswith("temporalio.contrib"):
             file = getattr(sys.modules.get(module), "__file__", None) or ""
             _read_model(cls, vocabulary, owned=candidate.owns(module, file))
+            variables.update(_settings_variables(cls))
+    vocabulary.environment = [value for name, value in os.environ.items() if name.upper() in variables]
     return vocabulary
+
+
+def _settings_variables(cls: type) -> list[str]:
+    """A pydantic settings class reads a variable for each of its fields."""
+    config = vars(cls).get("model_config")
+    prefix = config.get("env_prefix") if isinstance(config, dict) else None
+    return (
+        []
+        if prefix is None
+        else [f"{prefix}{name}".upper() for name in vars(cls).get("__pydantic_fields__", ())]
+    )
 
 
 def _read_source(source: str, vocabulary: Vocabulary) -> None:

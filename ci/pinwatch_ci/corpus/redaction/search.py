@@ -18,7 +18,7 @@ from pinwatch_ci.corpus.redaction.draft import Choice, Plan, Unit
 from pinwatch_ci.corpus.redaction.guard import shares_a_part
 from pinwatch_ci.corpus.redaction.quantities import quantity
 from pinwatch_ci.corpus.redaction.request import Withheld
-from pinwatch_ci.corpus.redaction.substitutes import BROAD_WAYS, NAME, RANGE, WAYS, Substitutes, Way
+from pinwatch_ci.corpus.redaction.substitutes import BROAD_WAYS, RANGE, Substitutes, Way, ways_for
 from pinwatch_ci.corpus.redaction.trial import Trial
 from pinwatch_ci.corpus.redaction.vocabulary import words
 from pinwatch_ci.corpus.redaction.walk import Value
@@ -134,8 +134,7 @@ class Search:
         if frozenset(units) in self._settled:
             return
         self._settled.add(frozenset(units))
-        is_names = all(self._may_stay(unit) == NAME for unit in units)  # No look-alike will do for those.
-        for way in WAYS[:1] if is_names else WAYS:
+        for way in ways_for({self._may_stay(unit) for unit in units}):
             if not (units := [unit for unit in units if unit in self._left]):
                 return
             if way.pieces is None and not (way := await self._with_fewest_pieces(units, way)).pieces:

@@ -18,7 +18,7 @@ from pinwatch_ci.corpus.redaction.forms import low_digits, specimen, with_check_
 from pinwatch_ci.corpus.redaction.origins import Origins
 from pinwatch_ci.corpus.redaction.pseudonyms import as_text
 from pinwatch_ci.corpus.redaction.quantities import near, quantity
-from pinwatch_ci.corpus.redaction.vocabulary import WORD
+from pinwatch_ci.corpus.redaction.vocabulary import WORD, words
 
 PIECES = "only a part that is a literal of the code stays; the rest is made up"
 RANGE = "only its side of a threshold stays; the value is made up"
@@ -63,15 +63,16 @@ class Substitutes:
         value, point = unit.value, quantity(unit.value)
         if point and point.amount.denominator == 1 and abs(point.amount) < 100 and not point.is_date:
             return SMALL
-        if self._vocabulary.has_number(value) or str(value).lower() in {
-            *self._vocabulary.pieces,
-            "true",
-            "false",
-        }:
+        vocabulary = self._vocabulary
+        if any(value in values for values in vocabulary.choices) and not vocabulary.has_number(value):
+            return LIBRARY
+        if value in self._origins.names:
+            return NAME
+        parts = words(value) if isinstance(value, str) else []
+        is_spelled = parts and all(part in vocabulary.pieces and not part.isdigit() for part in parts)
+        if is_spelled or vocabulary.has_number(value) or parts in (["true"], ["false"]):
             return LITERAL
-        if value in self._origins.names or (isinstance(value, str) and self._vocabulary.knows(value)):
-            return LIBRARY if any(value in values for values in self._vocabulary.choices) else NAME
-        return LIBRARY if any(value in values for values in self._vocabulary.choices) else None
+        return NAME if isinstance(value, str) and vocabulary.knows(value) else None
 
     def pieces_in(self, value: Any) -> list[str]:
         """Longest first."""
@@ -215,26 +216,31 @@ def _kin(char: str) -> list[str]:
     ]
 
 
-def _ways() -> Iterator[Way]:
+def ways_for(may_stay: set[str | None]) -> Iterator[Way]:
+    """`may_stay` has what `Substitutes.may_stay` says of each value. Each way that applies costs a replay."""
     make = Substitutes
-    yield from (Way(make.shared, salt) for salt in range(3))
-    yield from (Way(each, 1) for each in (make.punctuated, make.low, make.specimen, make.same_script))
+    yield Way(make.shared)
+    if may_stay == {NAME}:  # No look-alike will do for those.
+        return
+    yield from (Way(make.shared, salt) for salt in (1, 2))
+    if may_stay != {SMALL}:
+        yield from (Way(each, 1) for each in (make.punctuated, make.low, make.specimen, make.same_script))
     yield from (Way(make.sibling, salt) for salt in range(4))
     yield from (Way(make.matching, salt, PATTERN) for salt in range(2))
     for digits in (None, 0):
         yield from (Way(make.between, salt, RANGE, digits) for salt in range(4))
-    for salt in range(2):
-        yield from (
-            Way(each, salt, PIECES, pieces=None) for each in (make.punctuated, make.low, make.matching)
-        )
-    yield Way(make.encoded, 1, PIECES)
-    # For a test that no literal tells of, such as a remainder or the day of the week.
-    yield from (Way(make.punctuated, salt) for salt in range(3, 24))
-    yield from (Way(make.low, salt) for salt in range(2, 6))
-    for digits in (1, 2):
-        yield from (Way(make.between, salt, RANGE, digits) for salt in range(4))
+    if may_stay != {SMALL}:
+        for salt in range(2):
+            yield from (
+                Way(each, salt, PIECES, pieces=None) for each in (make.punctuated, make.low, make.matching)
+            )
+        yield Way(make.encoded, 1, PIECES)
+        # For a test that no literal tells of, such as a remainder or the day of the week.
+        yield from (Way(make.punctuated, salt) for salt in range(3, 24))
+        yield from (Way(make.low, salt) for salt in range(2, 6))
+        for digits in (1, 2):
+            yield from (Way(make.between, salt, RANGE, digits) for salt in range(4))
     yield from (Way(make.small, salt, RANGE) for salt in range(4))
 
 
-WAYS = tuple(_ways())
-BROAD_WAYS = (WAYS[0], *(Way(Substitutes.between, 0, RANGE, digits) for digits in (0, 1, 2)))
+BROAD_WAYS = (Way(Substitutes.shared), *(Way(Substitutes.between, 0, RANGE, digits) for digits in (0, 1, 2)))

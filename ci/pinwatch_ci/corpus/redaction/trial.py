@@ -35,6 +35,8 @@ class Observed:
     ids: Mapping[int, str]  # By event: the id that the code gave that child or activity.
     sent: Mapping[int, Callable[[Any], None]]  # By event: writes what the code sent into its attributes.
     seeds: Collection[int] = ()
+    # Events of updates that now fail where they had succeeded, or the reverse. The branch may be a library's.
+    reversed_updates: Collection[int] = ()
 
 
 class Judge(Protocol):
@@ -68,6 +70,7 @@ class Trial:
         self.made_up: Mapping[str, Collection[Unit]] = {}  # What came in, by field. Known after a first try.
         self._history, self._before, self._walker, self._judge = history, before, walker, judge
         self._replays = 0
+        self._most_replays = max(_FEWEST_REPLAYS, min(_MOST_REPLAYS, _MOST_EVENTS // len(history.events)))
         self._tried: dict[frozenset[tuple[Unit, Value]], bool] = {}
         self._counting: set[str] = set()
         self._held: tuple[object, Draft, History, Observed] | None = None
@@ -85,20 +88,22 @@ class Trial:
         if (key := _key(plan)) not in self._tried:
             self._held = None
             draft, history, seen = await self._attempt(plan)
-            self._tried[key] = course(seen.result) == course(self._before)
+            self._tried[key] = self._is_on_course(seen)
             self._held = (key, draft, history, seen) if self._tried[key] else None
         return self._tried[key]
+
+    def _is_on_course(self, seen: Observed) -> bool:
+        known = {problem.event for problem in self._before.problems}
+        return course(seen.result) == course(self._before) and known.issuperset(seen.reversed_updates)
 
     async def _attempt(self, plan: Plan) -> tuple[Draft, History, Observed]:
         """Echoes are learnt anew each time: those of another plan may have been made from real values."""
         echoes: dict[Value, Value] = {}
         while True:
             self._replays += 1
-            if self._replays > max(
-                _FEWEST_REPLAYS, min(_MOST_REPLAYS, _MOST_EVENTS // len(self._history.events))
-            ):
+            if self._replays > self._most_replays:
                 raise Withheld(
-                    f"too many of its values decide its path: {self._replays - 1} replays did not find a "
+                    f"too many of its values decide its path: {self._most_replays} replays did not find a "
                     "substitute for each. Capture a shorter run, or name harmless fields with --keep"
                 )
             draft = Draft(self.rules, plan, dict(echoes), frozenset(self._counting))
@@ -106,7 +111,7 @@ class Trial:
             self.made_up = self.made_up or draft.made_up
             seen = await self._judge.observe(history)
             self.origins.seeds = seen.seeds or self.origins.seeds
-            if course(seen.result) == course(self._before):
+            if self._is_on_course(seen):
                 echoes.update(self._unconfirmed_ids(draft, seen))
             else:
                 echoes.update(self._corrected_ids(draft, seen) or self._returning(draft, history, seen))
@@ -185,22 +190,14 @@ class Trial:
         not_compared: set[str] = set()
 
         def vet(leaf: Leaf) -> Value:
-            if leaf.role not in ("value", "key", "name") or leaf.value in (
-                NOT_RECORDED,
-                self.rules.own_queue,
-            ):
+            if leaf.role not in ("value", "key", "name") or leaf.value in draft.names:
                 return leaf.value
-            if self.rules.bans(leaf) or (
-                not self.rules.redaction.keeps(leaf.field) and guard.source_of(leaf.value)
-            ):
+            is_named = self.rules.redaction.keeps(leaf.field)
+            if self.rules.bans(leaf) or (not is_named and guard.source_of(leaf.value)):
                 not_compared.add(leaf.field)
                 return NOT_RECORDED
             first = draft.originals.get((type(leaf.value), leaf.value), (None,))[0]
-            if (
-                first
-                and (first.event, first.field) == (leaf.event, leaf.field)
-                and not self.rules.fixed(leaf)
-            ):
+            if first == leaf and not self.rules.fixed(leaf):
                 kept.setdefault(leaf.field, FROM_THE_RUN)
             return leaf.value
 
