@@ -10,7 +10,7 @@ from pinwatch_ci.plan.compare import Comparison
 from pinwatch_ci.plan.report import plan_report
 from pinwatch_ci.sources import reader
 from pinwatch_ci.sources.documents import Document, Manifests, objects_in
-from pinwatch_ci.sources.reader import Unreadable, parse, read_bytes, walk
+from pinwatch_ci.yaml_tree import BadFile, parse, read_bytes, walk
 from tests.support.manifests import AUTOSCALER, CLEAN
 
 scalars = st.none() | st.booleans() | st.integers(-(2**63), 2**63) | st.floats(allow_nan=False) | st.text()
@@ -40,7 +40,7 @@ def test_every_key_knows_its_line(comments_before):
 @given(st.binary() | st.text("[]{}:,-?&*!|>'\"%#<a0x_. \n\t").map(str.encode))
 @settings(max_examples=500)
 def test_noise_is_read_or_refused(content):
-    with contextlib.suppress(Unreadable):
+    with contextlib.suppress(BadFile):
         assert isinstance(parse(content), list)
 
 
@@ -88,12 +88,12 @@ REFUSED = {
 
 @pytest.mark.parametrize(("content", "cause"), REFUSED.values(), ids=REFUSED)
 def test_refusals_name_the_cause(content, cause):
-    with pytest.raises(Unreadable, match=cause):
+    with pytest.raises(BadFile, match=cause):
         parse(content)
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
     with (tmp_path / "huge.yaml").open("wb") as file:
         file.truncate(reader.MAX_BYTES + 1)
-    with pytest.raises(Unreadable, match="limit of 32 MB"):
+    with pytest.raises(BadFile, match="limit of 32 MB"):
         read_bytes(tmp_path / "huge.yaml")

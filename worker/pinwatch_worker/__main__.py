@@ -13,7 +13,7 @@ from typing import Any
 
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.logs import configure_logs
-from pinwatch_worker.run import Ending, Settings, run
+from pinwatch_worker.run import Ending, RunOptions, run
 
 logger = logging.getLogger("pinwatch_worker")
 
@@ -55,7 +55,7 @@ def main() -> None:
         signal.signal(number, lambda *_: os._exit(0))
     arguments = _parse_arguments()
     configure_logs(arguments.log_format, arguments.log_level)
-    settings = Settings(
+    settings = RunOptions(
         unversioned=arguments.unversioned,
         # The kubelet and Prometheus reach a pod from outside it; a laptop should expose nothing.
         host=arguments.host or ("0.0.0.0" if "KUBERNETES_SERVICE_HOST" in os.environ else "127.0.0.1"),

@@ -34,7 +34,7 @@ _CANCEL_GRACE_SECONDS = 5
 
 
 @dataclass(frozen=True)
-class Settings:
+class RunOptions:
     unversioned: bool
     host: str
     health_port: int | None
@@ -49,7 +49,7 @@ class Ending(Enum):
     NEW_CREDENTIALS = "new credentials"
 
 
-async def run(reference: str, settings: Settings) -> Ending:
+async def run(reference: str, settings: RunOptions) -> Ending:
     """Serve the app at MODULE:ATTR, and drain when there is a reason to end."""
     version = version_from(os.environ, unversioned=settings.unversioned)
     app = load_app(reference)
@@ -102,7 +102,7 @@ async def _become_ready(
     workers: Sequence[Worker],
     version: WorkerDeploymentVersion | None,
     probes: Probes,
-    settings: Settings,
+    settings: RunOptions,
 ) -> None:
     if version:
         await wait_until_registered(client, workers, version)

@@ -21,7 +21,7 @@ _DETAILS_SHOWN = 5
 
 
 @dataclass(frozen=True, slots=True)
-class Outcome:
+class Judged:
     name: str
     verdict: str
     message: str
@@ -31,9 +31,7 @@ class Outcome:
     hides_values: bool = False
 
     @classmethod
-    def of(
-        cls, name: str, result: Result, fixture: Fixture | None, *, is_file: bool, values: bool
-    ) -> Outcome:
+    def of(cls, name: str, result: Result, fixture: Fixture | None, *, is_file: bool, values: bool) -> Judged:
         """Leaves out drift that the fixture accepts. Only with `values` does it quote the run's data."""
         accepted = fixture.accepted if fixture and result.verdict == "drift" else set()
         left = [problem for problem in result.problems if not problem.is_among(accepted)]
@@ -59,7 +57,7 @@ class Outcome:
 
 
 def gate_report(
-    outcomes: Sequence[Outcome],
+    outcomes: Sequence[Judged],
     findings: Sequence[Finding],
     unknown: Sequence[Unknown],
     reached: Sequence[Reach],

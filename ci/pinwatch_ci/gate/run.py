@@ -17,7 +17,7 @@ from pinwatch_ci.corpus.checks import (
 from pinwatch_ci.corpus.histories import Files, History, Runs
 from pinwatch_ci.corpus.index import INDEX, Fixture, checksum, today
 from pinwatch_ci.gate.fixtures import Guarded
-from pinwatch_ci.gate.report import Outcome, gate_report
+from pinwatch_ci.gate.report import Judged, gate_report
 from pinwatch_ci.runners.candidate import Candidate
 from pinwatch_core.findings import Finding
 from pinwatch_core.report import Report
@@ -59,7 +59,7 @@ async def run_gate(
         fixture = files.found.get(name)
         if accept_drift and fixture and _accept(result, fixture):
             changed.add(Path(name).parent)
-        outcomes.append(Outcome.of(name, result, fixture, is_file=name in files.found, values=show_values))
+        outcomes.append(Judged.of(name, result, fixture, is_file=name in files.found, values=show_values))
     for corpus in {id(each): each for folder in changed if (each := files.corpus_of(folder))}.values():
         corpus.save()
     findings = [*guarded.findings(tally.checksums), *_gaps(files, tally, pool)]

@@ -13,7 +13,7 @@ from typing import Any
 
 from pinwatch_ci.sources.documents import Document, objects_in
 from pinwatch_ci.sources.image_reference import ImageReference
-from pinwatch_ci.sources.reader import Fields, Unreadable, parse, read_bytes, walk
+from pinwatch_ci.yaml_tree import BadFile, Fields, parse, read_bytes, walk
 from pinwatch_core.lenient import mapping, mappings
 from pinwatch_worker.errors import PinwatchError
 
@@ -45,7 +45,7 @@ def prepare(file: Path, image: str, worker: str | None = None) -> Bump:
         before = read_bytes(file)
         documents = parse(before)
         if b"\0" in before:
-            raise Unreadable("it is UTF-16, which bump does not write. Save it in UTF-8")
+            raise BadFile("it is UTF-16, which bump does not write. Save it in UTF-8")
         objects = [Document(body, file, "") for body in objects_in(documents)]
         holders = _holders(documents, objects, new, worker)
         old, lines = _image_in(holders[0]), before.splitlines(keepends=True)
@@ -54,7 +54,7 @@ def prepare(file: Path, image: str, worker: str | None = None) -> Bump:
                 _assign(lines, fields, key, value)
         after = b"".join(lines)
         _verify(after, documents)
-    except Unreadable as error:
+    except BadFile as error:
         raise PinwatchError(f"{file}: {error}") from error
     return Bump(file, old, new, before, after, is_manifest=bool(objects))
 
@@ -66,7 +66,7 @@ def _holders(
     if worker:
         objects = [found for found in objects if found.role == "WorkerDeployment" and found.name == worker]
         if not objects:
-            raise Unreadable(f"there is no WorkerDeployment {worker}")
+            raise BadFile(f"there is no WorkerDeployment {worker}")
         documents = [found.body for found in objects]
     holders = list({id(fields): fields for fields in walk(documents) if "image" in fields}.values())
     if same := [holder for holder in holders if _image_in(holder).repository == new.repository]:
@@ -78,9 +78,7 @@ def _holders(
     candidates = [holder for holder in holders if any(holder is each for each in main)]
     if len(candidates) != 1:
         others = ", ".join(sorted({_image_in(holder).repository for holder in holders})) or "none"
-        raise Unreadable(
-            f"no image is from {new.repository}, and no single one can be meant (found: {others})"
-        )
+        raise BadFile(f"no image is from {new.repository}, and no single one can be meant (found: {others})")
     return candidates
 
 
@@ -97,10 +95,10 @@ def _assignments(holder: Fields, new: ImageReference) -> Iterator[tuple[Fields, 
         yield holder, "image", str(new)
         return
     if "tag" not in parts:
-        raise Unreadable(f"line {parts.line}: the image has no tag to change")
+        raise BadFile(f"line {parts.line}: the image has no tag to change")
     if _image_in(holder).repository not in (new.repository, ""):
         if parts.get("registry") or "repository" not in parts:
-            raise Unreadable(f"line {parts.line}: the image is not from {new.repository}")
+            raise BadFile(f"line {parts.line}: the image is not from {new.repository}")
         yield parts, "repository", new.repository
     elif "repository" in parts and not parts["repository"]:
         yield parts, "repository", new.repository
@@ -134,7 +132,7 @@ def _assign(lines: list[bytes], fields: Fields, key: str, value: str) -> None:
 
 
 def _verify(content: bytes, expected: list[Any]) -> None:
-    with contextlib.suppress(Unreadable):
+    with contextlib.suppress(BadFile):
         if parse(content) == expected:
             return
-    raise Unreadable("the image cannot be changed alone. Write it on one line, with no alias")
+    raise BadFile("the image cannot be changed alone. Write it on one line, with no alias")

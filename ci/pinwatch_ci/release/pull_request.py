@@ -40,7 +40,7 @@ def passed_histories(report: Path, image: ImageReference) -> tuple[int, bool]:
 
 
 @dataclass(frozen=True)
-class Rollout:
+class RolloutSummary:
     """One row of the pull request's table."""
 
     worker: str
@@ -52,7 +52,7 @@ class Rollout:
     sunset: str
 
 
-def _rollout(plan: WorkerPlan) -> Rollout:
+def _rollout(plan: WorkerPlan) -> RolloutSummary:
     assert plan.spec and plan.new
     spec, rollout = plan.spec, plan.spec.rollout
     pods = 1 if spec.replicas is None else spec.replicas
@@ -64,7 +64,7 @@ def _rollout(plan: WorkerPlan) -> Rollout:
         sum((amount(r.get(name)) or 0 for r in requested), Fraction()) * pods for name in ("cpu", "memory")
     )
     steps = [f"{step.ramp_percentage:g}% for {span(step.pause_duration)}" for step in rollout.steps]
-    return Rollout(
+    return RolloutSummary(
         worker=plan.title,
         namespace=plan.new.namespace,
         gate=rollout.gate.workflow_type if rollout.gate else "none",

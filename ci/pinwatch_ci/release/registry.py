@@ -9,7 +9,7 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from pinwatch_ci.runners.containers import Engine
+from pinwatch_ci.runners.containers import ContainerEngine
 from pinwatch_ci.sources.image_reference import ImageReference
 from pinwatch_worker.errors import PinwatchError
 
@@ -21,7 +21,7 @@ _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/")
 _DIGEST = re.compile(r"digest: (sha256:[0-9a-f]{64})")
 
 
-def build(engine: Engine, context: Path, dockerfile: Path | None, build_args: Sequence[str]) -> str:
+def build(engine: ContainerEngine, context: Path, dockerfile: Path | None, build_args: Sequence[str]) -> str:
     """Returns the image's id. A tag could be moved between the replay and the push; an id cannot."""
     with tempfile.TemporaryDirectory(prefix="pinwatch-") as scratch:
         id_file = Path(scratch, "id")
@@ -34,7 +34,7 @@ def build(engine: Engine, context: Path, dockerfile: Path | None, build_args: Se
         return id_file.read_text().strip().removeprefix("sha256:")
 
 
-def refuse_existing(engine: Engine, target: ImageReference) -> None:
+def refuse_existing(engine: ContainerEngine, target: ImageReference) -> None:
     always = ["--policy=always"] if engine.name == "buildah" else []
     try:
         engine.call("pull", "--quiet", *always, *_transport(engine, target), str(target))
@@ -45,7 +45,7 @@ def refuse_existing(engine: Engine, target: ImageReference) -> None:
     raise PinwatchError(f"{target} exists already, and a tag is never moved. Use a new tag.")
 
 
-def push(engine: Engine, image: str, target: ImageReference) -> ImageReference:
+def push(engine: ContainerEngine, image: str, target: ImageReference) -> ImageReference:
     if engine.name == "docker":
         engine.call("tag", image, str(target))
         digest = "".join(_DIGEST.findall(engine.call("push", str(target)))[-1:])
@@ -60,6 +60,6 @@ def push(engine: Engine, image: str, target: ImageReference) -> ImageReference:
     return ImageReference(target.repository, target.tag, digest)
 
 
-def _transport(engine: Engine, target: ImageReference) -> list[str]:
+def _transport(engine: ContainerEngine, target: ImageReference) -> list[str]:
     """Docker allows plain HTTP to a registry on loopback. The others must be told."""
     return ["--tls-verify=false"] if engine.name != "docker" and _LOOPBACK.match(target.repository) else []

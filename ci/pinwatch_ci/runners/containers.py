@@ -16,7 +16,7 @@ ENGINE_VARIABLE = "PINWATCH_CONTAINER_ENGINE"
 
 
 @dataclass(frozen=True)
-class Engine:
+class ContainerEngine:
     name: str
 
     def call(self, *arguments: str) -> str:
@@ -67,15 +67,15 @@ class Engine:
             self.succeeds("rm", container)
 
 
-def find_engine(image: str | None = None) -> Engine:
+def find_engine(image: str | None = None) -> ContainerEngine:
     """The engine that is asked for, or else the first that has `image`, or else the first that works."""
     if chosen := os.environ.get(ENGINE_VARIABLE):
         if chosen not in ENGINES or not shutil.which(chosen):
             raise PinwatchError(
                 f"{ENGINE_VARIABLE} is {chosen!r}: not an installed one of {', '.join(ENGINES)}"
             )
-        return Engine(chosen)
-    installed = [Engine(name) for name in ENGINES if shutil.which(name)]
+        return ContainerEngine(chosen)
+    installed = [ContainerEngine(name) for name in ENGINES if shutil.which(name)]
     for engine in installed:
         if image and engine.has(image):
             return engine

@@ -9,7 +9,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-from pinwatch_ci.sources.reader import Fields
+from pinwatch_ci.yaml_tree import Fields
 from pinwatch_core.findings import Unknown
 from pinwatch_core.lenient import mapping
 from pinwatch_core.manifests import RENAMED_KINDS

@@ -12,7 +12,6 @@ from typing import TypeVar
 
 from pinwatch_ci.git import checkout
 from pinwatch_ci.sources.documents import Document, Manifests, objects_in
-from pinwatch_ci.sources.reader import Unreadable, parse, read_bytes
 from pinwatch_ci.sources.renderers import (
     KUSTOMIZATION_NAMES,
     FindProgram,
@@ -20,6 +19,7 @@ from pinwatch_ci.sources.renderers import (
     Kustomization,
     releases_of,
 )
+from pinwatch_ci.yaml_tree import BadFile, parse, read_bytes
 from pinwatch_core.findings import Unknown
 
 Unit = TypeVar("Unit", HelmRelease, Kustomization)
@@ -87,16 +87,16 @@ class Loader:
         return {file for overlay in self._render(outermost, manifests) for file in inputs[overlay]}
 
     def _render(self, units: Sequence[Unit], manifests: Manifests) -> list[Unit]:
-        def attempt(unit: Unit) -> list[Document] | Unreadable:
+        def attempt(unit: Unit) -> list[Document] | BadFile:
             try:
                 return unit.render(self.program)
-            except Unreadable as error:
+            except BadFile as error:
                 return error
 
         rendered = []
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for unit, result in zip(units, pool.map(attempt, units), strict=True):
-                if not isinstance(result, Unreadable):
+                if not isinstance(result, BadFile):
                     manifests.documents += result
                     rendered.append(unit)
                 elif (
@@ -134,7 +134,7 @@ def _read(file: Path, scope: str, manifests: Manifests, *, named: bool) -> None:
         content = read_bytes(file)
         if named or _mentions(content, b"apiVersion"):
             manifests.documents += [Document(body, file, scope) for body in objects_in(_parse_once(content))]
-    except Unreadable as error:
+    except BadFile as error:
         if named or content is None or _mentions(content, _TEMPORAL, b"argoproj.io/v1"):
             manifests.unknown.append(Unknown(str(file), str(error)))
 

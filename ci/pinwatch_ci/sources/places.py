@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from pinwatch_ci.sources.documents import Document
-from pinwatch_ci.sources.reader import Fields, Unreadable, parse, read_bytes, walk
 from pinwatch_ci.sources.renderers import KUSTOMIZATION_NAMES
+from pinwatch_ci.yaml_tree import BadFile, Fields, parse, read_bytes, walk
 from pinwatch_core.lenient import mapping
 
 
@@ -43,7 +43,7 @@ class Places:
         if file not in self._parsed:
             try:
                 self._parsed[file] = parse(read_bytes(file))
-            except Unreadable:
+            except BadFile:
                 self._parsed[file] = []
         return self._parsed[file]
 

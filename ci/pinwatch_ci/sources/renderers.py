@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import Any
 
 from pinwatch_ci.sources.documents import Document, objects_in
-from pinwatch_ci.sources.reader import Unreadable, parse, read_bytes
+from pinwatch_ci.yaml_tree import BadFile, parse, read_bytes
 from pinwatch_core.lenient import mapping, mappings
 
 KUSTOMIZATION_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
@@ -138,7 +138,7 @@ def _gather(file: Path, found: dict[Path, None], entered: set[Path]) -> None:
     entered.add(file.resolve())
     try:
         settings = mapping(next(iter(parse(read_bytes(file))), None))
-    except Unreadable:
+    except BadFile:
         settings = {}  # Kustomize will say what is wrong with it.
     for key in ("bases", "resources", "components", "patchesStrategicMerge", "patches", "patchesJson6902"):
         entries = settings.get(key)
@@ -160,8 +160,8 @@ def _run(command: Sequence[Any], stdin: bytes = b"") -> bytes:
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, timeout=_DEADLINE_SECONDS)
     except subprocess.TimeoutExpired as error:
-        raise Unreadable(f"{name} did not finish in {_DEADLINE_SECONDS} s") from error
+        raise BadFile(f"{name} did not finish in {_DEADLINE_SECONDS} s") from error
     if done.returncode:
         words = done.stderr.decode(errors="replace").partition("Use --debug")[0].split()
-        raise Unreadable(f"{name} cannot render it: {' '.join(words).removeprefix('Error: ')}")
+        raise BadFile(f"{name} cannot render it: {' '.join(words).removeprefix('Error: ')}")
     return done.stdout

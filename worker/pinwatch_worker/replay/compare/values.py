@@ -51,7 +51,7 @@ class _Keys(dict[str, Any]):
     """Search attributes or a memo."""
 
 
-class Difference(NamedTuple):
+class Mismatch(NamedTuple):
     path: str
     before: Any
     after: Any
@@ -62,7 +62,7 @@ class Difference(NamedTuple):
         return f"{self.path} was {_show(self.before)}, is now {_show(self.after)}".lstrip()
 
 
-def differences(before: Any, after: Any, known: Known) -> list[Difference]:
+def differences(before: Any, after: Any, known: Known) -> list[Mismatch]:
     """Takes the two values of an aspect."""
     if isinstance(after, Payload) and not isinstance(before, Payload):
         before = before[0] if before else Payload()
@@ -98,14 +98,14 @@ def _shape(value: Any, shapes: Mapping[bytes, Shape]) -> Shape:
     return parts[""] if isinstance(value, Payload) else Shape(parts)
 
 
-def _other_encodings(before: Any, after: Any) -> Iterator[Difference]:
+def _other_encodings(before: Any, after: Any) -> Iterator[Mismatch]:
     """The same JSON as bytes, or as another message type, is another value to whoever receives it."""
     recorded = _payloads(before)
     for key, payload in _payloads(after).items():
         if key in recorded and _plain(payload) is not None and _plain(payload) == _plain(recorded[key]):
             old, new = (_encoding(each) for each in (recorded[key], payload))
             if old != new:
-                yield Difference(f"[{key}] encoding".removeprefix("[] "), old, new, "encoding", added=True)
+                yield Mismatch(f"[{key}] encoding".removeprefix("[] "), old, new, "encoding", added=True)
 
 
 def _encoding(payload: Payload) -> str:
@@ -149,7 +149,7 @@ def _failure_type(failure: Failure) -> str:
 
 def _differences(
     before: Any, after: Any, shape: Shape, path: str, place: str, words: Container[str]
-) -> Iterator[Difference]:
+) -> Iterator[Mismatch]:
     if before == NOT_RECORDED:
         return
     if isinstance(before, dict) and isinstance(after, dict):
@@ -159,7 +159,7 @@ def _differences(
                 old, new = before.get(key, _NOTHING), after.get(key, _NOTHING)
                 yield from _differences(old, new, shape.part(key), *inner, words)
             elif not shape.declares(key):
-                yield Difference(inner[0].removeprefix("."), _NOTHING, after[key], inner[1], added=True)
+                yield Mismatch(inner[0].removeprefix("."), _NOTHING, after[key], inner[1], added=True)
     elif isinstance(before, list) and isinstance(after, list):
         if shape.is_set:
             before, after = _only_in(before, after), _only_in(after, before)
@@ -170,7 +170,7 @@ def _differences(
     elif isinstance(before, bool) != isinstance(after, bool) or (
         before != after and repr(before) != repr(after)  # The comparison by repr lets NaN equal itself.
     ):
-        yield Difference(path.removeprefix("."), before, after, place)
+        yield Mismatch(path.removeprefix("."), before, after, place)
 
 
 def _only_in(members: list[Any], others: list[Any]) -> list[Any]:

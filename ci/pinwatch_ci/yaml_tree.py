@@ -31,7 +31,7 @@ class Fields(dict[str, Any]):
     lines: dict[str, int]
 
 
-class Unreadable(PinwatchError):
+class BadFile(PinwatchError):
     pass
 
 
@@ -40,9 +40,9 @@ def read_bytes(path: Path) -> bytes:
         with path.open("rb") as file:
             content = file.read(MAX_BYTES + 1)
     except OSError as error:
-        raise Unreadable(error.strerror) from error
+        raise BadFile(error.strerror) from error
     if len(content) > MAX_BYTES:
-        raise Unreadable(f"larger than the limit of {MAX_BYTES >> 20} MB")
+        raise BadFile(f"larger than the limit of {MAX_BYTES >> 20} MB")
     return content
 
 
@@ -53,9 +53,9 @@ def parse(content: bytes) -> list[Any]:
         return list(_Builder(loader).documents())
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
-        raise Unreadable(f"{line}not YAML: {error.problem}") from error
+        raise BadFile(f"{line}not YAML: {error.problem}") from error
     except yaml.reader.ReaderError as error:
-        raise Unreadable(f"byte {error.position}: not UTF-8 or UTF-16 text: {error.reason}") from error
+        raise BadFile(f"byte {error.position}: not UTF-8 or UTF-16 text: {error.reason}") from error
     finally:
         loader.dispose()
 
@@ -143,8 +143,8 @@ class _Builder:
         return value
 
 
-def _refusal(event: Any, problem: str) -> Unreadable:
-    return Unreadable(f"line {event.start_mark.line + 1}: {problem}")
+def _refusal(event: Any, problem: str) -> BadFile:
+    return BadFile(f"line {event.start_mark.line + 1}: {problem}")
 
 
 @functools.lru_cache(maxsize=4096)
