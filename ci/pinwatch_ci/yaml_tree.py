@@ -7,6 +7,7 @@ lets depth and alias expansion be refused before they cost anything: the C compo
 from __future__ import annotations
 
 import functools
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -46,11 +47,11 @@ def read_bytes(path: Path) -> bytes:
     return content
 
 
-def parse(content: bytes) -> list[Any]:
-    """Every document in `content`."""
+def parse(content: bytes, *, literal: bool = False) -> list[Any]:
+    """Every document in `content`. With `literal`, every scalar is text, and no value can hide another."""
     loader = yaml.CSafeLoader(content)
     try:
-        return list(_Builder(loader).documents())
+        return list(_Builder(loader, literal).documents())
     except yaml.MarkedYAMLError as error:
         line = f"line {error.problem_mark.line + 1}: " if error.problem_mark else ""
         raise BadFile(f"{line}not YAML: {error.problem}") from error
@@ -70,7 +71,8 @@ def walk(value: Any) -> Iterator[Fields]:
 
 
 class _Builder:
-    def __init__(self, loader: yaml.CSafeLoader) -> None:
+    def __init__(self, loader: yaml.CSafeLoader, literal: bool) -> None:
+        self._literal = literal
         self._next: Any = loader.get_event
         self._anchors: dict[str, tuple[Any, int, int]] = {}  # The value, its size and its height.
         self._values = 0  # Counted as if every alias were written out.
@@ -91,7 +93,7 @@ class _Builder:
         self._values += 1
         self._deepest = depth
         if kind is yaml.ScalarEvent:
-            value = _plain(event.value) if event.implicit[0] else event.value
+            value = _plain(event.value) if event.implicit[0] and not self._literal else event.value
         elif depth >= MAX_DEPTH:
             raise _refusal(event, f"nested deeper than the limit of {MAX_DEPTH}")
         elif kind is yaml.MappingStartEvent:
@@ -114,7 +116,9 @@ class _Builder:
             name = key.value if type(key) is yaml.ScalarEvent and not key.anchor else self._value(key, depth)
             if isinstance(name, dict | list):
                 raise _refusal(key, "a key is not text. If this is a Helm template, give its chart's folder")
-            name = str(name)
+            name = sys.intern(str(name))
+            if self._literal and name in fields:
+                raise _refusal(key, f"it repeats a key, {name}")
             event = self._next()
             value = self._value(event, depth)
             if name == "<<":
@@ -130,6 +134,8 @@ class _Builder:
         return fields
 
     def _alias(self, event: Any, depth: int) -> Any:
+        if self._literal:
+            raise _refusal(event, "this file may have no aliases")
         if event.anchor not in self._anchors:
             raise _refusal(event, f"*{event.anchor} has no complete anchor before it")
         value, size, height = self._anchors[event.anchor]

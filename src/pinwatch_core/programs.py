@@ -18,6 +18,7 @@ PACKAGES = {
     "actionlint": "actionlint==1.7.12",
     "crane": "crane==0.21.6",
     "etcd": "etcd==3.4.16",
+    "go": "go-nocgo==1.26.3",
     "helm": "kubernetes-helm==4.2.0",
     "kube-apiserver": _KUBERNETES_SERVER,
     "kube-controller-manager": _KUBERNETES_SERVER,

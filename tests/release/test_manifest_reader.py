@@ -5,10 +5,10 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from pinwatch_ci import yaml_tree as reader
 from pinwatch_ci.lint.run import lint
 from pinwatch_ci.plan.compare import Comparison
 from pinwatch_ci.plan.report import plan_report
-from pinwatch_ci.sources import reader
 from pinwatch_ci.sources.documents import Document, Manifests, objects_in
 from pinwatch_ci.yaml_tree import BadFile, parse, read_bytes, walk
 from tests.support.manifests import AUTOSCALER, CLEAN

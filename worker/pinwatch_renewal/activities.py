@@ -5,7 +5,7 @@ from __future__ import annotations
 import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 from temporalio import activity
 
@@ -14,9 +14,17 @@ from pinwatch_renewal.domain.lease import Address
 from pinwatch_renewal.domain.messages import Delivery, Notice, Prepared
 from pinwatch_renewal.domain.saga import Saga
 from pinwatch_renewal.notices import deliver
+from pinwatch_renewal.ports import Notifier, Pms, Store
+from pinwatch_renewal.spine import Spine
 
-if TYPE_CHECKING:
-    from pinwatch_renewal.services import Services
+
+class Surroundings(Protocol):
+    """What a cycle acts on. The way into a cycle is not among them."""
+
+    pms: Pms
+    notifier: Notifier
+    store: Store
+    spine: Spine
 
 
 @contextlib.asynccontextmanager
@@ -38,7 +46,7 @@ async def heartbeating() -> AsyncIterator[None]:
 
 
 class CycleActivities:
-    def __init__(self, services: Callable[[], Services]) -> None:
+    def __init__(self, services: Callable[[], Surroundings]) -> None:
         self._services = services
 
     @activity.defn

@@ -15,8 +15,9 @@ from filelock import FileLock, Timeout
 
 from pinwatch_ci.corpus.capture_report import NOT_REDACTED, Captured, capture_report
 from pinwatch_ci.corpus.histories import Files, History, Runs
-from pinwatch_ci.corpus.index import Corpus, Fixture, checksum, today, write_whole
+from pinwatch_ci.corpus.index import Corpus, Fixture, checksum, today
 from pinwatch_ci.corpus.redaction.request import REDACTOR, RULES, Redaction
+from pinwatch_ci.files import write_whole
 from pinwatch_ci.runners.candidate import Candidate
 from pinwatch_core.report import Report
 from pinwatch_worker.errors import PinwatchError
@@ -132,7 +133,7 @@ class _Collector:
             return Captured.withheld(history.name, result)
         facts, name = result.facts, _file_name(result)
         file = self.corpus.folder / name
-        write_whole(file, result.answer["export"])
+        write_whole(file, result.answer["export"].encode())
         self.corpus.fixtures[name] = Fixture(
             file=name,
             sha256=checksum(result.answer["export"].encode()),

@@ -11,6 +11,8 @@ from typing import Any, ClassVar
 
 import yaml
 
+from pinwatch_ci.files import write_whole
+from pinwatch_ci.yaml_tree import BadFile, parse
 from pinwatch_worker.errors import PinwatchError
 
 INDEX = "index.yaml"
@@ -120,15 +122,9 @@ class Corpus:
             _Document(FORMAT, self.keep, self.never_keep, fixtures),
             dict_factory=lambda items: {name: value for name, value in items if value},
         )
-        write_whole(self.index, _HEADER + yaml.dump(filled, Dumper=_Dumper, sort_keys=False, width=2**20))
-
-
-def write_whole(path: Path, text: str) -> None:
-    """So that an interrupted write leaves no half a file."""
-    path.parent.mkdir(parents=True, exist_ok=True)
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_bytes(text.encode())
-    partial.replace(path)
+        write_whole(
+            self.index, (_HEADER + yaml.dump(filled, Dumper=_Dumper, sort_keys=False, width=2**20)).encode()
+        )
 
 
 class _Dumper(yaml.CSafeDumper):
@@ -150,9 +146,11 @@ def _parse(data: bytes, name: str) -> _Document:
     if len(data) > _MAX_INDEX_BYTES:
         raise PinwatchError(f"{name} is larger than the limit of {_MAX_INDEX_BYTES // 2**20} MB")
     try:
-        document = _read_yaml(data)
-    except (yaml.YAMLError, ValueError) as error:
-        raise PinwatchError(f"cannot read {name}: {' '.join(str(error).split())}") from error
+        document, *others = parse(data, literal=True) or [None]
+    except BadFile as error:
+        raise PinwatchError(f"cannot read {name}: {error}") from error
+    if others:
+        raise PinwatchError(f"cannot read {name}: it holds more than one YAML document")
     version = document.get("format") if isinstance(document, dict) else None
     if not (isinstance(version, str) and version.isdecimal()):
         raise NotAnIndex(f"{name} is not a corpus index: it has no `format: {FORMAT}`")
@@ -182,31 +180,3 @@ def _complaint(error: Any) -> str:
         text = "it needs a `date` and a `reason`"
     path = ".".join(map(str, place[2:] if entry else place))
     return f"{entry}: {path and f'`{path}`: '}{text}"
-
-
-def _read_yaml(data: bytes) -> Any:
-    """Every scalar as text, so that an all-digit checksum stays one.
-
-    Built from the parser's events, because `yaml.load` takes three times the time and memory on a large
-    index, expands aliases, and lets a repeated key hide the one before it.
-    """
-    stack: list[list[Any]] = [[]]
-    for event in yaml.parse(data, Loader=yaml.CSafeLoader):
-        line = getattr(event.start_mark, "line", 0) + 1
-        if isinstance(event, yaml.ScalarEvent):
-            stack[-1].append(event.value)
-        elif isinstance(event, yaml.AliasEvent) or len(stack) > 8:
-            raise ValueError(f"line {line}: an index has no aliases and no deep nesting")
-        elif isinstance(event, yaml.CollectionStartEvent):
-            stack.append([])
-        elif isinstance(event, yaml.SequenceEndEvent):
-            items = stack.pop()
-            stack[-1].append(items)
-        elif isinstance(event, yaml.MappingEndEvent):
-            items = stack.pop()
-            stack[-1].append(dict(zip(map(str, items[::2]), items[1::2], strict=True)))
-            if len(stack[-1][-1]) * 2 < len(items):
-                raise ValueError(f"line {line}: the entry that ends here repeats a key")
-    if len(stack[0]) > 1:
-        raise ValueError("it holds more than one YAML document")
-    return stack[0][0] if stack[0] else None

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import contextlib
 import re
-import shutil
-import tempfile
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from pinwatch_ci.files import write_whole
 from pinwatch_ci.sources.documents import Document, objects_in
 from pinwatch_ci.sources.image_reference import ImageReference
 from pinwatch_ci.yaml_tree import BadFile, Fields, parse, read_bytes, walk
@@ -28,13 +27,7 @@ class Bump:
     is_manifest: bool
 
     def write(self) -> None:
-        """Through a new file, so that a full disk leaves the old one whole."""
-        target = self.file.resolve()
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".pinwatch-") as scratch:
-            draft = Path(scratch, target.name)
-            draft.write_bytes(self.after)
-            shutil.copymode(target, draft)
-            draft.replace(target)
+        write_whole(self.file, self.after)
 
 
 def prepare(file: Path, image: str, worker: str | None = None) -> Bump:
