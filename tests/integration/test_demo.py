@@ -51,7 +51,7 @@ async def test_the_story_goes_as_told_and_leaves_nothing(installed, tmp_path):
     (tmp_path / "here").mkdir()
     with Process([installed, "demo"], tmp_path / "log", env={"MARK": mark}, cwd=tmp_path / "here") as demo:
         assert await finished(demo) == 0, demo.output
-    for told in ("OrphanedPinnedWorkflows", "refused", "none was terminated"):
+    for told in ("OrphanedPinnedWorkflows", "refused", "BuildFailing", "none was terminated"):
         assert told in demo.output
     assert (survivors(mark), list((tmp_path / "here").iterdir())) == ([], [])
 

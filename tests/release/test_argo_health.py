@@ -5,6 +5,7 @@ import json
 import pytest
 from lupa.lua51 import LuaError
 
+from pinwatch_operator.halts import Halt, HaltKind
 from tests.support import ROOT
 from tests.support.argo import health, run_script
 from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS
@@ -41,6 +42,18 @@ def observed(name):
 )
 def test_observed_objects(name, word):
     assert health(observed(name))["status"] == word
+
+
+@pytest.mark.parametrize("name", ["ramping", "identity-refused"])
+def test_a_halt_is_degraded_with_its_reason(name):
+    halted = observed(name)
+    halted["status"]["managerIdentity"] = Halt("v2", HaltKind.HELD, "operator").identity
+    told = health(halted)
+    assert (told["status"], told["message"].startswith("RolloutHalted"), '"v2"' in told["message"]) == (
+        "Degraded",
+        True,
+        True,
+    )
 
 
 @pytest.mark.parametrize("name", ["current", "gate-failed", "stale-ramp"])

@@ -15,12 +15,14 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch.demo.stage import DEPLOYMENT, NotAsTold, Stage, expect
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import TemporalServer, WorkerProcess, set_current
+from pinwatch.local.temporal import TemporalServer, WorkerProcess, set_current, set_ramp
 from pinwatch_core import visibility
 from pinwatch_core.pinning import once_queue_knows_build
 from pinwatch_worker.gate import GATE_WORKFLOW
 
 V1, V2, BROKEN = "pinwatch_renewal.app:app", "pinwatch.demo.builds:v2", "pinwatch.demo.builds:broken"
+V3 = "pinwatch.demo.builds:v3"
+_SWEEPS = 56  # Enough that a 50% ramp all but never sends too few to tell.
 _SCHEDULES = ("renewal-scan", "renewal-retry-sweep", "renewal-health-sweep")
 _RENEWALS = "WorkflowType='LeaseRenewal'"
 _LEASES = 6
@@ -61,6 +63,7 @@ async def _story(stage: Stage) -> None:
     await _check_names_the_orphans(stage, first)
     await _rescue_moves_only_what_is_safe(stage)
     await _v1_comes_back(stage)
+    await _a_bad_release_is_halted(stage)
 
 
 async def _v1_serves(stage: Stage) -> WorkerProcess:
@@ -159,6 +162,23 @@ async def _v1_comes_back(stage: Stage) -> None:
         await _until(stage, f"{_RENEWALS} AND ExecutionStatus='Completed' AND {on_build}", count)
     expect("accepted" in await stage.run("renewal", "status"), "the renewals are accepted")
     await stage.run("pinwatch", "check")
+
+
+async def _a_bad_release_is_halted(stage: Stage) -> None:
+    stage.act("v3 fails every sweep, and its ramp is halted")
+    await stage.worker("v3", V3).ready()
+    await set_ramp(stage.client, DEPLOYMENT, "v3", 50)
+    stage.say(f"v3 takes half of {_SWEEPS} new runs. The controller would go on ramping it.")
+    sweeps = (
+        stage.client.execute_workflow("RetrySweep", id=f"sweep-{number}", task_queue="renewals")
+        for number in range(_SWEEPS)
+    )
+    await asyncio.gather(*sweeps, return_exceptions=True)
+    await _until(stage, "WorkflowId STARTS_WITH 'sweep-' AND ExecutionStatus!='Running'", _SWEEPS)
+    output = await stage.run("pinwatch", "check", code=1, lines=7)
+    expect("BuildFailing" in output, "v3 is condemned")
+    await stage.run("pinwatch", "halt", "--deployment", DEPLOYMENT, "--yes", lines=3)
+    stage.say("In a cluster, the operator does this by itself for a worker that asks it to.")
 
 
 async def _until(stage: Stage, query: str, count: int) -> None:

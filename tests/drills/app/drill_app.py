@@ -17,6 +17,8 @@ QUEUE = "drill"
 
 @activity.defn
 async def work(seconds: int) -> str:
+    if FAULT == "activity":
+        raise ConnectionError("the bank is not there")
     for _ in range(seconds):
         activity.heartbeat()
         await asyncio.sleep(1)
