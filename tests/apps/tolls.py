@@ -40,7 +40,7 @@ class Pass:
     @workflow.run
     async def run(self) -> None:
         if FAULT == "auto-upgrade":
-            await workflow.sleep(1)
+            raise KeyError("a field that older runs lack")
         await workflow.wait_condition(lambda: False)
 
 

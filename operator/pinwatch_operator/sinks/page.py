@@ -70,11 +70,11 @@ def status_page(state: Published, links: Links) -> str:
         runbook=links.runbook,
         in_temporal=in_temporal,
         standing=standing,
-        releases={
-            (namespace.endpoint.namespace, each.new.deployment_name): release_note(each)
+        releases=[
+            ((namespace.endpoint.namespace, each.new.deployment_name), release_note(each))
             for namespace in snapshot.namespaces
             for each in namespace.comparisons
-        },
+        ],
         rollouts={each.name: rollout_progress(each, snapshot) for each in snapshot.worker_deployments()},
         at_zero={
             (
