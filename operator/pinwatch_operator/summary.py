@@ -97,7 +97,7 @@ def check_report(assessment: Assessment) -> Report:
         (each, verdict(each)) for namespace in snapshot.namespaces for each in namespace.comparisons
     ]
     notices = snapshot.notices + [
-        release_note(each) for each, told in comparisons if told is Verdict.TOO_LITTLE_TRAFFIC
+        release_note(each) for each, told in comparisons if each.share and told is Verdict.TOO_LITTLE_TRAFFIC
     ]
     report = findings_report(
         "check",

@@ -93,7 +93,8 @@ def _which(seen: DeploymentFacts, name: str, build_id: str | None) -> Version:
 
 
 def _some(found: Runs) -> str:
-    return ", ".join(run.workflow_id for run in found.examples) + ", ..." * (
+    more = found.count - len(found.examples)
+    return ", ".join(run.workflow_id for run in found.examples) + f" and {more:,} more" * (more > 0)
         found.count > len(found.examples)
     )
 
