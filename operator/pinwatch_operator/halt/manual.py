@@ -95,8 +95,6 @@ def _which(seen: DeploymentFacts, name: str, build_id: str | None) -> Version:
 def _some(found: Runs) -> str:
     more = found.count - len(found.examples)
     return ", ".join(run.workflow_id for run in found.examples) + f" and {more:,} more" * (more > 0)
-        found.count > len(found.examples)
-    )
 
 
 async def _serves(call: Calls, version: Version, cluster: ClusterState | None) -> bool:
