@@ -13,6 +13,7 @@ from temporalio.worker import Worker, WorkerDeploymentConfig
 
 from pinwatch_worker.app import WorkerApp
 from pinwatch_worker.gate import GateWorkflow, gate_activities
+from pinwatch_worker.own_work import OwnWork
 from pinwatch_worker.proof import ProofWorkflow
 from pinwatch_worker.prover import proof_activity
 
@@ -55,7 +56,7 @@ def build_workers(
                 workflows=workflows,
                 activities=activities,
                 interceptors=app.interceptors,
-                plugins=app.worker_plugins,
+                plugins=[*app.worker_plugins, OwnWork()],
                 workflow_runner=app.workflow_runner,
                 workflow_failure_exception_types=app.workflow_failure_exception_types,
                 deployment_config=deployment,
