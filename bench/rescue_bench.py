@@ -76,7 +76,7 @@ async def run(folder):
             for number in range(STOCK_RUNS):
                 stock_move(f"stock-{number}", env)
             stock = Timing((time.perf_counter() - started) / STOCK_RUNS)
-            for group, target in (("small", ""), ("large", "3x")):
+            for group, target in (("small", ""), ("large", "8x")):
                 selected = ["--build", "v1", "--query", f"WorkflowId STARTS_WITH '{group}'"]
                 command = [
                     *PINWATCH,

@@ -1,4 +1,4 @@
-"""Builds of the parcels application in a namespace of their own, and what tests ask about their runs."""
+"""Builds of a test application in a namespace of their own, and what tests ask about their runs."""
 
 import asyncio
 import contextlib
@@ -9,8 +9,15 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch.local.processes import Process, eventually
 from pinwatch.local.temporal import WorkerProcess, connection_variables, set_current
 from pinwatch_core import visibility
+from pinwatch_operator.rescue.journal import Journal
+from pinwatch_operator.rescue.move import Mover
+from pinwatch_operator.rescue.pace import Pace
+from pinwatch_operator.rescue.plan import Plan
+from pinwatch_operator.rescue.settings import Settings
 from pinwatch_operator.temporal.calls import Calls
+from pinwatch_operator.temporal.marks import IDENTITY
 from pinwatch_operator.temporal.runs import Run
+from pinwatch_worker.replay.rehearsal.judge import Task
 from tests.rescue.parcels import QUEUE
 from tests.support import ROOT
 from tests.support.cli import pinwatch_async
@@ -18,13 +25,27 @@ from tests.support.cli import pinwatch_async
 DEPLOYMENT = "depot/parcels"
 
 
+async def move_directly(run, target, wait=60):
+    """The move alone, as if the run had just been proven."""
+    plan = Plan(
+        evidence="rehearsal",
+        proven=run.length,
+        kind="",
+        task=Task(),
+        wake="yes",
+        activity_queues=frozenset(),
+        text="",
+    )
+    return await Mover(target, None, Settings(wait=wait), Journal(None), Pace(1)).move(run, None, plan)
+
+
 class Depot(contextlib.ExitStack):
-    def __init__(self, client, folder, app="app"):
+    def __init__(self, client, folder, app="parcels_app:app"):
         super().__init__()
-        self.client, self.folder, self.app = client, folder, f"tests.rescue.parcels_app:{app}"
+        self.client, self.folder, self.app = client, folder, f"tests.rescue.{app}"
         self.workers = {}
 
-    def launch(self, build, flavour="first", *, plain=False):
+    def launch(self, build, flavour="first", *, plain=False, **env):
         if plain:
             variables = {
                 "TEMPORAL_DEPLOYMENT_NAME": DEPLOYMENT,
@@ -36,7 +57,13 @@ class Depot(contextlib.ExitStack):
             worker = Process(command, self.folder / "plain.log", env=env, cwd=ROOT)
         else:
             worker = WorkerProcess(
-                self.client, self.app, DEPLOYMENT, build, self.folder, env={"FLAVOUR": flavour}, cwd=ROOT
+                self.client,
+                self.app,
+                DEPLOYMENT,
+                build,
+                self.folder,
+                env={"FLAVOUR": flavour, **env},
+                cwd=ROOT,
             )
         self.workers[build] = self.enter_context(worker)
 
@@ -63,6 +90,33 @@ class Depot(contextlib.ExitStack):
         before = await self.count(build)
         await asyncio.gather(*(one(name, kind) for name, kind in kinds.items()))
         await self.listed(before + len(kinds), build)
+
+    async def begin(self, types, **options):
+        """Starts a run of the given workflow type for each id, and waits until each has completed a task."""
+        before = await self.count("v1")
+        for name, workflow_type in types.items():
+            await self.client.start_workflow(workflow_type, id=name, task_queue=QUEUE, **options)
+        await self.listed(before + len(types), "v1")
+
+        async def at_rest():
+            runs = [await self.describe(name) for name in types]
+            return all(run.task_attempt != 1 for run in runs)
+
+        await eventually(at_rest, "the runs to come to rest")
+
+    async def describe(self, name):
+        return await Run.describe(Calls(self.client, patient=True), name)
+
+    async def untouched(self, name):
+        events = await (await self.describe(name)).events()
+        return IDENTITY not in str(events) and await self.place(name) == ("v1", None)
+
+    async def approve(self, name):
+        await self.client.get_workflow_handle(name).signal("approve")
+
+    async def approved(self, name):
+        await self.approve(name)
+        return await self.client.get_workflow_handle(name).result()
 
     async def count(self, build):
         return (await self.client.count_workflows(visibility.pinned_to(Version(DEPLOYMENT, build)))).count

@@ -16,7 +16,8 @@ from tests.rescue.depot import DEPLOYMENT
 WRITES = {
     "proof": "start_workflow_execution",
     "override": "update_workflow_execution_options",
-    "wake": "signal_workflow_execution",
+    "clear": "update_workflow_execution_options",
+    "wake": "update_workflow_execution",
 }
 
 
@@ -25,7 +26,8 @@ def die_at(point):
     call, made = getattr(WorkflowService, WRITES[write]), itertools.count(1)
 
     async def fatal(*arguments, **options):
-        if next(made) < int(number):
+        sets = write == "clear" and arguments[1].workflow_execution_options.HasField("versioning_override")
+        if sets or next(made) < int(number):
             return await call(*arguments, **options)
         if when == "after":
             await call(*arguments, **options)

@@ -10,22 +10,23 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch.local.processes import eventually, isolated_environment
 from pinwatch.local.temporal import connection_variables
-from pinwatch_operator.rescue.journal import Journal
-from pinwatch_operator.rescue.move import Mover
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import mark, unfinished_move
 from pinwatch_operator.temporal.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
-from tests.rescue.depot import DEPLOYMENT, Depot
+from tests.rescue.depot import DEPLOYMENT, Depot, move_directly
 from tests.support import ROOT
 
 V1, V2 = Version(DEPLOYMENT, "v1"), Version(DEPLOYMENT, "v2")
-# The first override call sets it. The later ones clear it, on heirs first.
+# The second override call belongs to the wake. Heirs are cleared first.
 POINTS = {
-    "idle": ["after:proof:2", "after:override:1", "after:wake:1", "before:override:2", "after:override:2"],
-    "child": ["after:override:1", "before:override:2", "after:override:2"],
-    "renew": ["after:override:1", "before:override:2"],
-    "unborn": ["after:override:1", "before:override:2"],
+    "idle": [
+        *("after:proof:2", "after:override:1", "after:override:2", "after:wake:1"),
+        *("before:clear:1", "after:clear:1"),
+    ],
+    "child": ["after:override:1", "before:clear:1", "after:clear:1"],
+    "renew": ["after:override:1", "before:clear:1"],
+    "unborn": ["after:override:1", "before:clear:1"],
 }
 
 
@@ -67,7 +68,7 @@ async def test_every_run_arrives_and_no_override_is_left(client, tmp_path):
         # As a killed `--unproven` rescue leaves a run that cannot work on the target.
         incompatible = await Run.describe(Calls(client, patient=True), "incompatible")
         await incompatible.set_override(pin(V2), mark("v1", ""))
-        await incompatible.wake("test")
+        await client.get_workflow_handle("incompatible").signal("pinwatch.wake")  # As the first release did.
         # As one leaves a run that then starts a child and continues as new, twice.
         await (await Run.describe(Calls(client, patient=True), "racing")).set_override(
             pin(V2), mark("v1", "")
@@ -84,8 +85,8 @@ async def test_every_run_arrives_and_no_override_is_left(client, tmp_path):
             await eventually(happened, f"the run to {what}")
 
         assert await unfinished_move(Calls(client, patient=True), "idle-after:proof:2", "") is None
-        assert await unfinished_move(Calls(client, patient=True), "idle-after:override:2", "") is None
-        for name in ("idle-after:override:1", "idle-before:override:2", "racing", "racing-child"):
+        assert await unfinished_move(Calls(client, patient=True), "idle-after:clear:1", "") is None
+        for name in ("idle-after:override:1", "idle-before:clear:1", "racing", "racing-child"):
             move = await unfinished_move(Calls(client, patient=True), name, "")
             assert (move.deployment, move.source, move.target) == (DEPLOYMENT, "v1", "v2"), name
 
@@ -109,11 +110,10 @@ async def test_a_run_that_advances_after_its_proof_is_not_moved_on_that_proof(cl
         await depot.start({"a": "plain", "b": "plain"})
         await depot.workers["v2"].ready()
         depot.workers["v1"].kill()
-        mover = Mover(V2, Journal(None), 60)
 
         proven = await Run.describe(Calls(client, patient=True), "a")
         await depot.order("a", "anything")
-        assert await mover.move(proven, None, proven.length) is None
+        assert await move_directly(proven, V2) is None
         assert await depot.place("a") == ("v1", None)
 
         await (await Run.describe(Calls(client, patient=True), "b")).set_override(

@@ -52,7 +52,8 @@ class _ForTeamOnly:
         return next if own else self._inner.intercept_activity(next)
 
     def workflow_interceptor_class(self, input: worker.WorkflowInterceptorClassInput) -> Any:
-        if not (theirs := self._inner.workflow_interceptor_class(input)):
+        theirs: Any = self._inner.workflow_interceptor_class(input)
+        if not theirs:
             return None
 
         class Unless(worker.WorkflowInboundInterceptor):

@@ -33,8 +33,8 @@ class ProofWorkflow:
             PROOF_ACTIVITY,
             schedule_to_start_timeout=timedelta(minutes=1),
             start_to_close_timeout=PROOF_TIMEOUT,
-            heartbeat_timeout=timedelta(seconds=30),
-            retry_policy=RetryPolicy(maximum_attempts=2),
+            heartbeat_timeout=timedelta(seconds=20),
+            retry_policy=RetryPolicy(maximum_attempts=1),
         )
 
 

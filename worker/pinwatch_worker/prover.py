@@ -6,6 +6,7 @@ import asyncio
 import contextlib
 from collections.abc import AsyncIterator, Callable, Sequence
 from dataclasses import asdict, dataclass, field
+from functools import partial
 from typing import Any
 
 from temporalio import activity
@@ -19,7 +20,9 @@ from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.proof import ANSWER_SIGNAL, PROOF_ACTIVITY, from_header, to_header
 from pinwatch_worker.replay.download import RPC_TIMEOUT, download
 from pinwatch_worker.replay.pool import Pool
-from pinwatch_worker.replay.protocol import Code, Job
+from pinwatch_worker.replay.protocol import Code, Job, Problem, Result
+from pinwatch_worker.replay.rehearsal.judge import FORMAT, Rehearsal
+from pinwatch_worker.replay.seeds import OtherSeeds
 
 REHEARSER = "pinwatch_worker.replay.rehearsal.rehearse:Rehearser"
 _IDLE_SECONDS = 30
@@ -32,29 +35,63 @@ class Proof:
     message: str
     last_change: int = 0  # How far the history went.
     activity_queues: list[str] = field(default_factory=list)
+    rehearsal: Rehearsal | None = None  # The first release of this library gives none.
 
 
-async def prove(
-    client: Client, pool: Pool, runs: Sequence[Sequence[str]], *, private: bool = False
-) -> dict[str, Proof]:
-    """Takes workflow and run ids, and answers by run id. With `private`, no message quotes a payload."""
-    proofs = {}
+class Rehearsals:
+    """Proves runs on the code in one pool. With `private`, no message quotes a payload."""
 
-    async def one(run: Sequence[str]) -> None:
-        workflow_id, run_id = run
-        try:
-            history = await download(client, workflow_id, run_id)
-        except RPCError as error:
-            proofs[run_id] = Proof("unknown", f"cannot download its history: {error.message}")
-            return
-        result = await pool.run(Job(workflow_id, client.namespace, handler=REHEARSER), history)
-        facts = result.facts
-        proofs[run_id] = Proof(
-            result.verdict, result.message(private=private), facts.last_change, facts.activity_queues
+    def __init__(self, pool: Pool, *, private: bool = False) -> None:
+        self.pool, self._private = pool, private
+        self._seeds, self._seeding = OtherSeeds(pool), asyncio.Lock()
+
+    async def prove(self, client: Client, runs: Sequence[Sequence[str]]) -> dict[str, Proof]:
+        """Takes workflow and run ids, and answers by run id."""
+        results: dict[str, Result] = {}
+
+        async def rehearse(ids: Sequence[str], pool: Pool, _until: int = 0) -> Result:
+            try:
+                history = await download(client, *ids)
+            except RPCError as error:
+                return Result("unknown", [Problem(f"cannot download its history: {error.message}")])
+            job = Job(ids[0], client.namespace, handler=REHEARSER, request={"private": self._private})
+            return await pool.run(job, history)
+
+        async def one(ids: Sequence[str]) -> None:
+            results[ids[1]] = await rehearse(ids, self.pool)
+
+        await for_each(runs, one, at_once=4 * self.pool.size)
+        async with self._seeding:
+            for ids in runs:
+                self._seeds.note(ids[1], results[ids[1]], partial(rehearse, ids))
+            results |= await self._seeds.differences()
+        return {run_id: self._proof(result) for run_id, result in results.items()}
+
+    def _proof(self, result: Result) -> Proof:
+        return Proof(
+            result.verdict,
+            result.message(private=self._private),
+            result.facts.last_change,
+            result.facts.activity_queues,
+            Rehearsal.from_json(result.answer) if result.answer else None,
         )
 
-    await for_each(runs, one, at_once=4 * pool.size)
-    return proofs
+
+def answer_with(proofs: dict[str, Proof]) -> dict[str, Any]:
+    """Rehearsals travel beside the proofs, whose fields are all that the first release of rescue can read."""
+    plain = {run_id: asdict(proof) for run_id, proof in proofs.items()}
+    return {
+        "proofs": plain,
+        "rehearsals": {run_id: proof.pop("rehearsal") for run_id, proof in plain.items()},
+    }
+
+
+def proofs_in(answer: dict[str, Any]) -> dict[str, Proof]:
+    given = {key: data for key, data in answer.get("rehearsals", {}).items() if data}
+    if (newest := max((data["format"] for data in given.values()), default=0)) > FORMAT:
+        raise PinwatchError(f"the rehearsal has format {newest}, but this pinwatch reads {FORMAT}")
+    rehearsals = {key: Rehearsal.from_json(data) for key, data in given.items()}
+    return {key: Proof(**proof, rehearsal=rehearsals.get(key)) for key, proof in answer["proofs"].items()}
 
 
 class _WarmPool:
@@ -62,28 +99,30 @@ class _WarmPool:
 
     def __init__(self, reference: str) -> None:
         self._code = Code(app=reference)
-        self._pool: Pool | None = None
+        self._rehearsals: Rehearsals | None = None
         self._starting = asyncio.Lock()
         self._users = 0
         self._closing: asyncio.Task[None] | None = None
 
     @contextlib.asynccontextmanager
-    async def borrowed(self) -> AsyncIterator[Pool]:
+    async def borrowed(self, *, private: bool) -> AsyncIterator[Rehearsals]:
         async with self._starting:
             if self._closing:
                 self._closing.cancel()
-            pool = self._pool = self._pool or await Pool(self._code).__aenter__()
+            if not self._rehearsals:
+                self._rehearsals = Rehearsals(await Pool(self._code).__aenter__(), private=private)
+            rehearsals = self._rehearsals
         self._users += 1
         try:
-            yield pool
+            yield rehearsals
         finally:
             self._users -= 1
             if not self._users:
-                self._closing = asyncio.create_task(self._close_when_idle(pool))
+                self._closing = asyncio.create_task(self._close_when_idle(rehearsals.pool))
 
     async def _close_when_idle(self, pool: Pool) -> None:
         await asyncio.sleep(_IDLE_SECONDS)
-        self._pool = self._closing = None
+        self._rehearsals = self._closing = None
         await pool.__aexit__(None)
 
 
@@ -99,12 +138,11 @@ def proof_activity(reference: str) -> Callable[..., Any]:
         try:
             runs = from_header(first.workflow_execution_started_event_attributes.header)["runs"]
             if not runs:
-                return {"proofs": {}}
-            async with warm.borrowed() as pool:
-                proofs = await prove(client, pool, runs, private=private)
+                return answer_with({})
+            async with warm.borrowed(private=private) as rehearsals:
+                return answer_with(await rehearsals.prove(client, runs))
         except PinwatchError as error:
             return {"error": str(error)}
-        return {"proofs": {run_id: asdict(proof) for run_id, proof in proofs.items()}}
 
     @activity.defn(name=PROOF_ACTIVITY)
     async def run_proof() -> None:

@@ -8,6 +8,8 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
+from pinwatch_operator.temporal.runs import Run
+
 FORMAT = 1
 
 
@@ -21,9 +23,12 @@ class Journal:
     def __init__(self, path: Path | None) -> None:
         self.path = path
 
+    def note(self, step: str, run: Run, **fields: Any) -> None:
+        self.write(step, workflow_id=run.workflow_id, run_id=run.run_id, **fields)
+
     def write(self, step: str, **fields: Any) -> None:
         if self.path:
             entry = {"format": FORMAT, "time": datetime.now(UTC).isoformat(), "step": step, **fields}
             # Workflow ids and failure messages may be personal, so only its owner can read it.
             with open(self.path, "a", opener=lambda path, flags: os.open(path, flags, 0o600)) as file:
-                file.write(json.dumps(entry) + "\n")
+                file.write(json.dumps(entry, default=vars) + "\n")

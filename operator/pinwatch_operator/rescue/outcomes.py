@@ -13,8 +13,9 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core.findings import Severity
 from pinwatch_core.report import Entry, Report
 from pinwatch_core.text import plural
+from pinwatch_operator.temporal.runs import Run
 
-Ending = Literal["would-move", "moved", "refused", "rolled-back", "closed", "unknown"]
+Ending = Literal["would-move", "moved", "redirected", "refused", "rolled-back", "closed", "unknown"]
 _STRANDED = ("refused", "rolled-back", "unknown")
 _EXAMPLES = 5
 
@@ -28,12 +29,17 @@ class Outcome:
     alarming: bool = False  # It is not stranded, but a person must look.
 
 
+def ended(run: Run, ending: Ending, message: str, *, alarming: bool = False) -> Outcome:
+    return Outcome(run.workflow_id, run.run_id, ending, message, alarming)
+
+
 def rescue_report(
     outcomes: Sequence[Outcome],
     target: Version,
     *,
     acted: bool,
     journal: Path | None,
+    casualty: Outcome | None = None,
 ) -> Report:
     outcomes = sorted(outcomes, key=lambda outcome: outcome.workflow_id)
     alike: dict[tuple[str, str, bool], list[str]] = defaultdict(list)
@@ -60,10 +66,16 @@ def rescue_report(
     )
     if counts["would-move"] and not acted:
         summary += " Nothing was changed; add --yes to move them."
+    if casualty:
+        summary += (
+            f" The rescue stopped at {casualty.workflow_id}. Find out what happened to it before you run the"
+            " rescue again, or the next run may go the same way."
+        )
     if journal:
         summary += f" Journal: {journal}"
     runs = [{name: value for name, value in vars(o).items() if name != "alarming"} for o in outcomes]
-    data = {"runs": runs, "target": target.build_id, "journal": journal and str(journal)}
+    data: dict[str, object] = {"runs": runs, "target": target.build_id, "journal": journal and str(journal)}
+    data["stopped_at"] = casualty and casualty.workflow_id
     return Report(command="rescue", summary=summary, entries=entries, data=data)
 
 

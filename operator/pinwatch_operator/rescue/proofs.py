@@ -1,101 +1,75 @@
-"""Get proofs from the target's own workers, or from code at hand."""
+"""Get each run's proof: from code at hand, or from the target's workers, many runs to a question."""
 
 from __future__ import annotations
 
 import asyncio
-import uuid
-from collections.abc import Sequence
-from datetime import timedelta
-from typing import Any
+from collections import defaultdict
 
-from temporalio.api.common.v1 import WorkflowType
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import StartWorkflowExecutionRequest
-from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
-from temporalio.service import RPCError
 
-from pinwatch_core.pinning import once_queue_knows_build
-from pinwatch_operator.temporal.marks import IDENTITY
-from pinwatch_operator.temporal.runs import Run, pin
+from pinwatch_operator.rescue.asking import CannotProve, ask
+from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.errors import PinwatchError
-from pinwatch_worker.proof import ANSWER_SIGNAL, PROOF_TIMEOUT, from_header, to_header
-from pinwatch_worker.prover import Proof, prove
-from pinwatch_worker.replay.download import RPC_TIMEOUT
+from pinwatch_worker.prover import Proof, Rehearsals
 from pinwatch_worker.replay.pool import Pool
-from pinwatch_worker.replay.protocol import PROOF_WORKFLOW
 
-# On a worker without the proof workflow, the first question stays open until it times out.
-_PROBE_TIMEOUT = timedelta(seconds=45)
-
-
-class _NoProofWorkflow(PinwatchError):
-    pass
+_RUNS_PER_QUESTION = 100
+_QUESTIONS_AT_ONCE = 2  # The worker replays for one while it downloads for the other.
+_GATHERING_SECONDS = 0.05
 
 
 class Prover:
-    def __init__(self, client: Client, target: Version, local: Pool | None) -> None:
-        self._client, self._target, self._local = client, target, local
-        self._probes: dict[str, asyncio.Task[Proof | None]] = {}
+    def __init__(self, call: Calls, target: Version, local: Pool | None) -> None:
+        self._call, self._target, self._local = call, target, local and Rehearsals(local)
+        self._turns = asyncio.Semaphore(_QUESTIONS_AT_ONCE)
+        self._unasked: dict[str, list[tuple[Run, asyncio.Future[Proof]]]] = defaultdict(list)
+        self._greeted: dict[str, asyncio.Task[None]] = {}
+        # By queue. After one question has failed, others would only wait as long for the same cause.
+        self._failed: dict[str, Proof] = {}
         self.heard_from_target = False
 
-    async def prove(self, runs: Sequence[Run]) -> dict[str, Proof]:
-        """By run id."""
-        if self._local:
-            return await prove(self._client, self._local, _ids(runs))
-        proofs: dict[str, Proof] = {}
-        for queue in {run.queue for run in runs}:
-            proofs |= await self._on_queue(queue, [run for run in runs if run.queue == queue])
-        return proofs
+    async def prove(self, run: Run) -> Proof:
+        if run.queue not in self._greeted:
+            self._greeted[run.queue] = asyncio.create_task(self._greet(run.queue))
+        await self._greeted[run.queue]
+        unasked = self._unasked[run.queue]
+        proof: asyncio.Future[Proof] = asyncio.get_running_loop().create_future()
+        unasked.append((run, proof))
+        # The first of each hundred asks for them all.
+        if len(unasked) == 1:
+            await self._ask_for_those_waiting(run.queue, unasked)
+        elif len(unasked) == _RUNS_PER_QUESTION:
+            del self._unasked[run.queue]
+        return await proof
 
-    async def _on_queue(self, queue: str, runs: Sequence[Run]) -> dict[str, Proof]:
-        if queue not in self._probes:
-            self._probes[queue] = asyncio.create_task(self._probe(queue))
-        if not (problem := await self._probes[queue]):
+    async def _ask_for_those_waiting(
+        self, queue: str, group: list[tuple[Run, asyncio.Future[Proof]]]
+    ) -> None:
+        async with self._turns:
+            await asyncio.sleep(_GATHERING_SECONDS)
+            if self._unasked[queue] is group:
+                del self._unasked[queue]
+            proofs = await self._ask(queue, [run for run, _ in group])
+        for run, proof in group:
+            proof.set_result(proofs.get(run.run_id) or self._failed[queue])
+
+    async def _greet(self, queue: str) -> None:
+        """Asks about no runs, so that a worker without the proof workflow gets only one to fail on."""
+        await self._ask(queue, [])
+
+    async def _ask(self, queue: str, runs: list[Run]) -> dict[str, Proof]:
+        if queue not in self._failed:
             try:
-                answer = await self._ask(queue, runs, PROOF_TIMEOUT)
-                return {run_id: Proof(**proof) for run_id, proof in answer.items()}
-            except (PinwatchError, RPCError) as error:
-                problem = Proof("unknown", str(error))
-        return {run.run_id: problem for run in runs}
-
-    async def _probe(self, queue: str) -> Proof | None:
-        """Asks about no runs, to learn quickly whether anyone answers."""
-        try:
-            await self._ask(queue, [], _PROBE_TIMEOUT)
-        except (PinwatchError, RPCError) as error:
-            lacks = isinstance(error, _NoProofWorkflow)
-            self.heard_from_target |= lacks
-            return Proof("unavailable" if lacks else "unknown", str(error))
-        self.heard_from_target = True
-        return None
-
-    async def _ask(self, queue: str, runs: Sequence[Run], timeout: timedelta) -> dict[str, Any]:
-        build, name = self._target.build_id, f"pinwatch-proof-{uuid.uuid4()}"
-        request = StartWorkflowExecutionRequest(
-            namespace=self._client.namespace,
-            workflow_id=name,
-            request_id=name,
-            workflow_type=WorkflowType(name=PROOF_WORKFLOW),
-            task_queue=TaskQueue(name=queue),
-            versioning_override=pin(self._target),
-            header=to_header(runs=_ids(runs)),
-            identity=IDENTITY,
-        )
-        request.workflow_execution_timeout.FromTimedelta(timeout)
-        start = self._client.workflow_service.start_workflow_execution
-        await once_queue_knows_build(lambda: start(request, retry=True, timeout=RPC_TIMEOUT))
-        async for event in self._client.get_workflow_handle(name).fetch_history_events(wait_new_event=True):
-            signal = event.workflow_execution_signaled_event_attributes
-            if signal.signal_name == ANSWER_SIGNAL:
-                answer = from_header(signal.header)
-                if "error" in answer:
-                    raise PinwatchError(f"build {build} could not run the proof: {answer['error']}")
-                return dict(answer["proofs"])
-            if event.HasField("workflow_task_failed_event_attributes") and not runs:
-                raise _NoProofWorkflow(f"build {build} does not run pinwatch's proof workflow")
-        raise PinwatchError(f"build {build} did not answer in time; see the workflow {name}")
-
-
-def _ids(runs: Sequence[Run]) -> list[tuple[str, str]]:
-    return [(run.workflow_id, run.run_id) for run in runs]
+                if self._local:
+                    ids = [(run.workflow_id, run.run_id) for run in runs]
+                    return await self._local.prove(self._call.client, ids)
+                proofs = await ask(self._call, self._target, queue, runs)
+                self.heard_from_target = True
+                return proofs
+            except (PinwatchError, Unreadable) as error:
+                # Once a build has answered, nothing that goes wrong later means that it has no proof to give.
+                lacks = isinstance(error, CannotProve) and not runs
+                self.heard_from_target |= lacks
+                self._failed[queue] = Proof("unavailable" if lacks else "unknown", str(error))
+        return {}

@@ -53,17 +53,22 @@ class Selection:
         used = literal(visibility.version_value(self._source))
         traced = self._scope(elsewhere, f"{USED_VERSIONS}={used}") if self.build else self._scope(elsewhere)
         suspects = {ids async for ids in matching_runs(client, traced)}
-        if self.build:  # With no query: an heir need not match what selected its parent.
+        heirs = set()
+        if self.build:
+            suspects |= {
+                ids async for ids in matching_runs(client, self._scope(elsewhere), UNTRACED_LOOKED_AT)
+            }
+        if self.build and self.query:  # An heir need not match what selected its parent.
             anywhere = Selection(self.deployment, self.build)._scope(elsewhere)
-            suspects |= {ids async for ids in matching_runs(client, anywhere, UNTRACED_LOOKED_AT)}
+            heirs = {ids async for ids in matching_runs(client, anywhere, UNTRACED_LOOKED_AT)}
         found, call = [], Calls(client, patient=True)
 
         async def look(ids: tuple[str, str]) -> None:
             move = await unfinished_move(call, *ids)
-            if move and self.build in (None, move.source):
+            if move and self.build in (None, move.source) and (ids in suspects or move.inherited):
                 found.append(ids[0])
 
-        await for_each(suspects, look, at_once=DOWNLOADS_AT_ONCE)
+        await for_each(suspects | heirs, look, at_once=DOWNLOADS_AT_ONCE)
         return found
 
     @property

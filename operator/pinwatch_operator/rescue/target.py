@@ -21,7 +21,7 @@ from pinwatch_worker.errors import PinwatchError
 class Target:
     build: Build
     liveness: Liveness
-    is_current: bool
+    takes_all: str | None  # The current build, unless another is ramping. Unpinned runs go there.
     known_builds: frozenset[str]
 
     @property
@@ -51,9 +51,10 @@ async def find_target(client: Client, deployment: str, build_id: str | None) -> 
     known = frozenset(version.build_id for version in versions)
     if build_id not in known:
         raise PinwatchError(f"{deployment} has no build {build_id}; it has {', '.join(sorted(known))}")
+    ramping = any(facts.status is Status.RAMPING for facts in versions.values())
     return Target(
         *await look_at_build(client, Version(deployment, build_id)),
-        build_id == current,
+        None if ramping else current,
         known,
     )
 

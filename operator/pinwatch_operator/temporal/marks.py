@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 
 from temporalio.api.history.v1 import HistoryEvent
 from temporalio.api.workflow.v1 import VersioningOverride
+from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core.visibility import parse_version, version_value
 from pinwatch_operator.temporal.calls import Calls, Unreadable
@@ -31,12 +32,18 @@ class Move:
     deployment: str
     source: str
     target: str
-    event: int  # Where the override entered this run's history.
+    # Where the override entered this run's history. 0 while the server holds that event back, which it does
+    # until the task in flight has ended. Only then can a person's override be told from rescue's.
+    event: int
     replaced: str = ""  # A person's override: DEPLOYMENT:BUILD, or "auto-upgrade".
 
     @property
     def inherited(self) -> bool:
         return self.event == 1
+
+    @property
+    def held_back(self) -> bool:
+        return not self.event
 
 
 def mark(source: str, replaced: str) -> str:
@@ -61,9 +68,11 @@ async def unfinished_move(call: Calls, workflow_id: str, run_id: str) -> Move | 
 
 
 async def standing_move(run: Run, events: Sequence[HistoryEvent] | None = None) -> Move | None:
-    if not pinned_version(run.override):
+    if not (target := pinned_version(run.override)):
         return None
     events = events or await run.events()
+    if run.task_in_flight and _recorded_version(events) != target:
+        return Move(target.deployment_name, (run.base or target).build_id, target.build_id, event=0)
     workflow_id, inherited = run.workflow_id, False
     while not (change := _last_override_change(events)):
         start = events[0].workflow_execution_started_event_attributes
@@ -85,17 +94,29 @@ async def standing_move(run: Run, events: Sequence[HistoryEvent] | None = None) 
             return None
         inherited = True
     move = _read_mark(change)
-    if not move or move.target != run.override.pinned.version.build_id:  # type: ignore[union-attr]
+    if not move or move.target != target.build_id:
         return None
     return replace(move, event=1, replaced="") if inherited else move
 
 
 def _last_override_change(events: Sequence[HistoryEvent]) -> HistoryEvent | None:
+    """A wake writes the same override again. Of such a series, this is the first."""
+    found, written = None, None
     for event in reversed(events):
         options = event.workflow_execution_options_updated_event_attributes
         if options.HasField("versioning_override") or options.unset_versioning_override:
-            return event
-    return None
+            this = options.identity, pinned_version(options.versioning_override)
+            if found and this != written:
+                break
+            found, written = event, this
+    return found
+
+
+def _recorded_version(events: Sequence[HistoryEvent]) -> Version | None:
+    """The build that the history says the run has an override for."""
+    if change := _last_override_change(events):
+        return pinned_version(change.workflow_execution_options_updated_event_attributes.versioning_override)
+    return pinned_version(events[0].workflow_execution_started_event_attributes.versioning_override)
 
 
 def _when_child_started(parent: Sequence[HistoryEvent], initiated: int) -> Sequence[HistoryEvent]:

@@ -2,22 +2,19 @@
 
 from __future__ import annotations
 
-import uuid
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from google.protobuf.field_mask_pb2 import FieldMask
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.deployment.v1 import WorkerDeploymentVersion as VersionMessage
 from temporalio.api.enums.v1 import PendingWorkflowTaskState, VersioningBehavior, WorkflowExecutionStatus
 from temporalio.api.history.v1 import HistoryEvent
-from temporalio.api.workflow.v1 import VersioningOverride, WorkflowExecutionOptions
+from temporalio.api.workflow.v1 import PendingActivityInfo, VersioningOverride, WorkflowExecutionOptions
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.temporal.calls import Calls
-from pinwatch_worker.replay.protocol import WAKE_SIGNAL
 
 
 def _version(message: VersionMessage) -> Version | None:
@@ -47,12 +44,16 @@ class Run:
     workflow_id: str
     run_id: str
     status: str  # Such as "running" or "continued as new".
+    workflow_type: str
     queue: str
-    length: int
+    length: int  # Of its history, in events.
+    size: int  # Of its history, in bytes.
     base: Version | None  # The build that it belongs to. This changes only when a task completes elsewhere.
     auto_upgrades: bool
     override: VersioningOverride | None
-    task_in_flight: bool
+    task_attempt: int  # Of the task that is scheduled or in flight. 0 if there is none.
+    task_started: int  # When a worker took the task that is in flight, in nanoseconds. 0 if none has.
+    activities: Sequence[PendingActivityInfo]
 
     @classmethod
     async def describe(cls, call: Calls, workflow_id: str, run_id: str = "") -> Run | None:
@@ -62,23 +63,36 @@ class Run:
         info = found.workflow_execution_info
         versioning = info.versioning_info
         status = WorkflowExecutionStatus.Name(info.status).removeprefix("WORKFLOW_EXECUTION_STATUS_")
-        started = PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_STARTED
+        task = found.pending_workflow_task
+        started = task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_STARTED
         return cls(
             call=call,
             workflow_id=workflow_id,
             run_id=info.execution.run_id,
             status=status.lower().replace("_", " "),
+            workflow_type=info.type.name,
             queue=info.task_queue,
             length=info.history_length,
+            size=info.history_size_bytes,
             base=_version(versioning.deployment_version),
             auto_upgrades=versioning.behavior == VersioningBehavior.VERSIONING_BEHAVIOR_AUTO_UPGRADE,
             override=versioning.versioning_override if versioning.HasField("versioning_override") else None,
-            task_in_flight=found.pending_workflow_task.state == started,
+            task_attempt=task.attempt,
+            task_started=task.started_time.ToNanoseconds() if started else 0,
+            activities=found.pending_activities,
         )
 
     @property
     def open(self) -> bool:
         return self.status in ("running", "paused")
+
+    @property
+    def task_in_flight(self) -> bool:
+        return bool(self.task_started)
+
+    @property
+    def execution(self) -> WorkflowExecution:
+        return WorkflowExecution(workflow_id=self.workflow_id, run_id=self.run_id)
 
     @property
     def ending(self) -> str:
@@ -97,22 +111,11 @@ class Run:
         return await self.call.history(self.workflow_id, self.run_id)
 
     async def set_override(self, override: VersioningOverride | None, identity: str) -> None:
+        """On a run that has closed this does nothing."""
         request = api.UpdateWorkflowExecutionOptionsRequest(
+            workflow_execution=self.execution,
             workflow_execution_options=WorkflowExecutionOptions(versioning_override=override),
             update_mask=FieldMask(paths=["versioning_override"]),
             identity=identity,
         )
-        await self._unless_closed("update_workflow_execution_options", request)
-
-    async def wake(self, identity: str) -> None:
-        """An override does not wake an idle run. Any signal does, even one that has no handler."""
-        request = api.SignalWorkflowExecutionRequest(
-            signal_name=WAKE_SIGNAL, identity=identity, request_id=str(uuid.uuid4())
-        )
-        await self._unless_closed("signal_workflow_execution", request)
-
-    async def _unless_closed(self, method: str, request: Any) -> None:
-        request.workflow_execution.CopyFrom(
-            WorkflowExecution(workflow_id=self.workflow_id, run_id=self.run_id)
-        )
-        await self.call.unless_missing(method, request)
+        await self.call.unless_missing("update_workflow_execution_options", request)

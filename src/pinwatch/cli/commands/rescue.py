@@ -22,10 +22,14 @@ if TYPE_CHECKING:
 @click.option("--to", metavar="BUILD", help="The build to move them to. Default: the current one.")
 @click.option("--yes", is_flag=True, help="Move them. Without it, only prove them and print the plan.")
 @click.option(
-    "--unproven", is_flag=True, help="Move runs for which no proof is available. A failed one still refuses."
+    "--unproven",
+    is_flag=True,
+    help="Move runs for which no proof is available. That can lose a run. A failed proof still refuses.",
 )
 @click.option(
-    "--allow-drift", is_flag=True, help="Move runs that replay but produce other data on the target."
+    "--allow-drift",
+    is_flag=True,
+    help="Move runs that replay but produce other data on the target, or whose next task fails them.",
 )
 @click.option(
     "--wait",
@@ -35,7 +39,18 @@ if TYPE_CHECKING:
     help="Seconds for a run to complete a task on the target before it is put back.",
 )
 @click.option(
-    "--concurrency", type=click.IntRange(1, 200), default=16, show_default=True, help="Runs to move at once."
+    "--concurrency",
+    type=click.IntRange(1, 200),
+    default=16,
+    show_default=True,
+    help="The most runs to move at once.",
+)
+@click.option(
+    "--history-limit",
+    type=click.IntRange(min=1),
+    default=51_200,
+    show_default=True,
+    help="Events at which the server terminates a run. Rescue finds a limit under 2,000 by itself.",
 )
 @click.option(
     "--journal",
@@ -65,8 +80,8 @@ def command(
     """Move pinned runs to a live build, each after a proof.
 
     A target on pinwatch_worker proves each run itself. For plain Python workers, give the target's code with
-    --workflows or --app. A run that fails on the target is put back. If a rescue is interrupted, run it
-    again, from any machine. Exits 1 if a run stays stranded.
+    --workflows or --app. A run whose task fails on the target is put back, and the rescue stops there. If it
+    is interrupted, run it again, from any machine. Exits 1 if a run stays stranded or comes to harm.
     """
     if context and not kube:
         raise click.UsageError("--context needs --kube")
@@ -75,8 +90,9 @@ def command(
 
     from pinwatch_operator.access import Access
     from pinwatch_operator.rescue.journal import default_path
-    from pinwatch_operator.rescue.rescue import Settings, rescue
+    from pinwatch_operator.rescue.rescue import rescue
     from pinwatch_operator.rescue.selection import Selection
+    from pinwatch_operator.rescue.settings import Settings
     from pinwatch_worker.connection import connect_to
     from pinwatch_worker.runtime import quiet_runtime
 

@@ -1,13 +1,37 @@
-"""Replay an open run, and then the task that it would get next."""
+"""Replay an open run in the Python runner, and then the task that a move would give it.
+
+A run for which events wait is given those. If it acts, it is tried once more with the clock stopped, to see
+whether the events were its reason. A run for which nothing waits is given rescue's wake.
+"""
 
 from __future__ import annotations
 
-from temporalio.api.enums.v1 import EventType
-from temporalio.api.history.v1 import History
+from collections.abc import Sequence
+from dataclasses import asdict, replace
 
-from pinwatch_worker.replay.history.facts import CLOSING
-from pinwatch_worker.replay.protocol import Facts, Job, Result
-from pinwatch_worker.replay.runner.engine import Engine
+from temporalio.api.enums.v1 import VersioningBehavior
+from temporalio.api.history.v1 import History, HistoryEvent
+
+from pinwatch_worker.replay.compare import kinds
+from pinwatch_worker.replay.compare.steps import Step
+from pinwatch_worker.replay.history.facts import CLOSING, attributes
+from pinwatch_worker.replay.history.timeline import Timeline
+from pinwatch_worker.replay.protocol import WAKE_SIGNAL, Facts, Job, Result
+from pinwatch_worker.replay.rehearsal import position
+from pinwatch_worker.replay.rehearsal.activities import argument_problem, find
+from pinwatch_worker.replay.rehearsal.judge import Action, Effect, Rehearsal, Task
+from pinwatch_worker.replay.rehearsal.next_task import with_clock_stopped, with_next_task, with_wake
+from pinwatch_worker.replay.runner.engine import Engine, Replay
+
+_EFFECTS: dict[str, Effect] = {
+    "schedule_local_activity": "local",
+    "complete_workflow_execution": "complete",
+    "fail_workflow_execution": "fail",
+    "cancel_workflow_execution": "cancel",
+    "continue_as_new_workflow_execution": "continue",
+}
+# The SDK's words for an update that has no handler. With any other answer, the wake counts as seen.
+_NO_HANDLER = b"expected but not found"
 
 
 class Rehearser:
@@ -15,30 +39,94 @@ class Rehearser:
         self._engine = engine
 
     async def run(self, history: History, facts: Facts, job: Job) -> Result:
-        add_next_task(history)
-        return await self._engine.judge(history, facts)
+        events = list(history.events)
+        if events[-1].event_type in CLOSING:
+            return await self._engine.judge(history, facts)
+        waiting = position.waiting(events)
+        idle = not waiting and not any(map(position.reaches_code, position.undelivered(events)))
+        woken = await self._woken(events, facts) if idle else None
+        tried = with_wake(events) if woken else with_next_task(events)
+        replay = woken or await self._engine.replay(tried, facts)
+        result = replay.result
+        if result.problems:
+            result = await self._engine.judge(tried, facts)
+        if result.verdict not in ("pass", "drift"):
+            return result
+
+        last_task = max(Timeline(history).tasks, default=0)
+        steps = _new_steps(replay, last_task)
+        # Time is a good reason for a run whose timer has fired, and a new run has every reason.
+        exempt = {position.START, position.TIMER, position.UNFINISHED_LOCAL_ACTIVITY}
+        by_clock = False
+        if steps and waiting and exempt.isdisjoint(waiting):
+            stopped = await self._engine.replay(with_clock_stopped(events, last_task), facts)
+            by_clock = not _new_steps(stopped, last_task)
+        task = Task(
+            waiting=waiting,
+            actions=[Action(_EFFECTS.get(step.kind.command, "step"), step.phrase) for step in steps],
+            by_clock=by_clock,
+            cancel_requested=position.cancel_requested(events),
+        )
+        rehearsal = Rehearsal(
+            task=task,
+            wake_unseen=bool(woken),
+            auto_upgrades=replay.seen.behaviour == VersioningBehavior.VERSIONING_BEHAVIOR_AUTO_UPGRADE,
+        )
+        rehearsal = await self._with_activities(rehearsal, history, facts, steps, job.request["private"])
+        return replace(result, answer=asdict(rehearsal))
+
+    async def _woken(self, events: Sequence[HistoryEvent], facts: Facts) -> Replay | None:
+        """None unless the SDK rejected the wake for want of a handler."""
+        replay = await self._engine.replay(with_wake(events), facts)
+        unseen = any(
+            _is_wake(step) and _NO_HANDLER in step.body.SerializeToString() for step in replay.emitted
+        )
+        return replay if unseen else None
+
+    async def _with_activities(
+        self, rehearsal: Rehearsal, history: History, facts: Facts, steps: Sequence[Step], private: bool
+    ) -> Rehearsal:
+        candidate = self._engine.candidate
+        own_queue = attributes(history.events[0]).task_queue.name
+        obstacles, unchecked = {}, {}
+        # Activities are known by queue from a WorkerApp. From bare modules, only some are found, under None.
+        found = candidate.activities.get(None)
+
+        in_flight = position.activities_in_flight(history.events)
+        await self._engine.codec.decode(history, facts, {event.event_id for event in in_flight})
+        for activity in map(attributes, in_flight):
+            queue, name = activity.task_queue.name, activity.activity_type.name
+            if definition := find(candidate.activities.get(queue, found or {}), name):
+                converter = candidate.data_converter.payload_converter
+                if problem := argument_problem(definition, activity.input.payloads, converter):
+                    obstacles[queue] = problem.text(private=private)
+            elif queue in candidate.activities:
+                obstacles[queue] = f"activity {name} is in flight, and is not registered on queue {queue}"
+            else:
+                unchecked[queue] = name
+
+        queues = set()
+        for step in steps:
+            if step.kind.command in ("schedule_activity", "schedule_local_activity"):
+                queue, name = getattr(step.body, "task_queue", "") or own_queue, step.body.activity_type
+                if step.kind.command == "schedule_activity":
+                    queues.add(queue)
+                if queue in candidate.activities and not find(candidate.activities[queue], name):
+                    obstacles[queue] = f"activity {name} comes next, and is not registered on queue {queue}"
+        return replace(rehearsal, obstacles=obstacles, unchecked=unchecked, activity_queues=sorted(queues))
 
 
-def add_next_task(history: History) -> None:
-    """Append the task that an open run would get next, so that replay delivers what waits for it."""
-    last = history.events[-1]
-    if last.event_type in CLOSING:
-        return
-    pending = next(
-        (e for e in reversed(history.events) if "workflow_task" in (e.WhichOneof("attributes") or "")), None
-    )
+def _is_wake(step: Step) -> bool:
+    return step.kind.command == "update_response" and step.body.protocol_instance_id == WAKE_SIGNAL
 
-    def add(event_type: str, **fields: int) -> int:
-        event = history.events.add(event_id=len(history.events) + 1, event_time=last.event_time)
-        event.event_type = EventType.Value(f"EVENT_TYPE_{event_type.upper()}")
-        body = getattr(event, f"{event_type}_event_attributes")
-        body.MergeFrom(type(body)(**fields))
-        return event.event_id
 
-    if pending and pending.HasField("workflow_task_started_event_attributes"):
-        return
-    if pending and pending.HasField("workflow_task_scheduled_event_attributes"):
-        scheduled = pending.event_id
-    else:
-        scheduled = add("workflow_task_scheduled", attempt=1)
-    add("workflow_task_started", scheduled_event_id=scheduled)
+def _new_steps(replay: Replay, last_task: int) -> list[Step]:
+    """The commands of the rehearsed task, and a local activity from before it that is still to finish."""
+    recorded = {command for _, command in replay.faithful}
+    return [
+        step
+        for step in replay.emitted
+        if step not in recorded
+        and not _is_wake(step)
+        and (step.task > last_task or (step.kind is kinds.LOCAL_ACTIVITY and not step.cancelled))
+    ]
