@@ -197,3 +197,13 @@ def test_a_field_never_to_keep_withholds_a_history_whose_path_needs_it(clinic, t
     assert re.search(
         r"input\[0\]\.visits: .* It is a field never to keep", result.json["histories"][0]["message"]
     )
+
+
+def test_a_failure_while_capturing_prints_no_value(clinic, tmp_path):
+    raises = 'raise ValueError(p["name"] + p["phone"])\n        await send(base64'
+    (tmp_path / "clinic.py").write_text(edited(CLINIC, "await send(base64", raises))
+    (tmp_path / "cut.json").write_text((clinic / "runs/Sends.json").read_text()[:900])
+    result = capture(tmp_path, "corpus", clinic / "runs/Sends.json", "cut.json")
+    assert [each.get("verdict") for each in result.json["histories"]] == ["fail", None]
+    text = (result.out + result.err).lower() + everything_in(tmp_path / "corpus")
+    assert [value for value in ("zqname", "56789", API_KEY.lower(), TENANT) if value in text] == []

@@ -134,7 +134,8 @@ class Draft:
     kept: dict[tuple[int, str], str] = field(default_factory=dict)  # By event and field: why.
     ids: dict[Value, tuple[Leaf, Value, Value]] = field(default_factory=dict)  # The guess, and the other one.
     names: set[Value] = field(default_factory=set)  # Of handlers, queues and failure types that stay.
-    _carried: dict[str, str] = field(default_factory=dict)
+    _came_in: list[tuple[str, str]] = field(default_factory=list)
+    _pseudonyms: dict[str, str] = field(default_factory=dict)
 
     def replace(self, leaf: Leaf) -> Value:
         choice = self.rules.fixed(leaf)
@@ -162,7 +163,7 @@ class Draft:
         if not leaf.sent and unit not in (units := self.made_up.setdefault(leaf.field, {})):
             units[unit] = choice.value
             if leaf.role in ("value", "key") and (type(value), value) not in self.originals:
-                self._remember(str(value), str(choice.value))
+                self._came_in.append((str(value), str(choice.value)))
         return choice
 
     def _echo(self, leaf: Leaf, unit: Unit) -> Choice | None:
@@ -172,11 +173,16 @@ class Draft:
             return None
         return Choice(new, FROM_THE_RUN if new == leaf.value else "")
 
-    def _remember(self, old: str, new: str) -> None:
-        if len(old) == len(new) <= 200:
-            self._carried[old.lower()] = new
-            for word in WORD.finditer(old):
-                self._carried.setdefault(word[0].lower(), new[word.start() : word.end()])
+    @property
+    def _carried(self) -> dict[str, str]:
+        """The pseudonym of each value that has come in so far, and of each word in one."""
+        for old, new in self._came_in:
+            if len(old) == len(new) <= 200:
+                self._pseudonyms[old.lower()] = new
+                for word in WORD.finditer(old):
+                    self._pseudonyms.setdefault(word[0].lower(), new[word.start() : word.end()])
+        self._came_in.clear()
+        return self._pseudonyms
 
     def _sent(self, leaf: Leaf, unit: Unit) -> Value:
         """A likely guess at what the code will send. It stands where the event is not recorded afresh."""

@@ -8,6 +8,7 @@ taken from the clock, or a UUID from the run's random seed.
 
 from __future__ import annotations
 
+import functools
 import re
 import unicodedata
 from collections import defaultdict
@@ -51,8 +52,9 @@ def needles(value: Value, origins: Origins, *, sent: bool = False) -> set[str]:
     text, found = _text(value), set()
     unexplained = origins.unexplained(text)
     if sum(map(len, unexplained)) >= _SHORTEST:
-        for part in {text, *text.split(), *_GROUPS.findall(origins.without_own(text))}:
-            if sum(map(len, origins.unexplained(part))) >= _SHORTEST:
+        found.add(_joined(text))
+        for part in {*text.split(), *_GROUPS.findall(origins.without_own(text))}:
+            if not part.isalnum() and sum(map(len, origins.unexplained(part))) >= _SHORTEST:
                 found.add(_joined(part))
     for word in unexplained:
         if len(word) >= (_SHORTEST_WORD if sent and not word.isdigit() else _SHORTEST):
@@ -71,7 +73,7 @@ class Guard:
         self._names = {*origins.names, *draft.names}
         self._needles: dict[str, str] = {}  # With the field that each came from.
         self._inputs: dict[str, str] = {}  # Likewise, but only whole values that came in.
-        self._made_up: set[Value] = {NOT_RECORDED, STICKY}
+        self._swaps: list[tuple[Value, Value]] = []  # Each value, with its pseudonym.
         self._permitted = {_joined(value) for value in (*rules.named, *draft.names)}
         secrets = self._secrets()
         for leaf, new in draft.originals.values():
@@ -87,13 +89,13 @@ class Guard:
                 self._inputs[_joined(leaf.value)] = leaf.field
             if leaf.value in rules.banned and len(_joined(leaf.value)) >= _SHORTEST:
                 found.add(_joined(leaf.value))
-            self._needles.update(dict.fromkeys(found - self._needles.keys(), leaf.field))
+            for needle in found:
+                self._needles.setdefault(needle, leaf.field)
             if leaf.role != "command id":
-                self._note_pseudonym(leaf.value, new)
-        for unit, new in (
-            item for units in draft.made_up.values() for item in units.items() if item[0].field
-        ):
-            self._note_pseudonym(unit.value, new)
+                self._swaps.append((leaf.value, new))
+        for units in draft.made_up.values():
+            self._swaps += ((unit.value, new) for unit, new in units.items() if unit.field)
+        self._made_up = {NOT_RECORDED, STICKY, *(new for old, new in self._swaps if self._differs(old, new))}
         self._needles = {needle: at for needle, at in self._needles.items() if needle not in self._permitted}
         # These count even in a text that is all words of the source.
         self._always = self._needles.keys() & {*secrets, *map(_joined, rules.banned)}
@@ -115,46 +117,45 @@ class Guard:
         is_code = self._vocabulary.words.issuperset(words(_text(leaf.value)))
         return leaf.role == "value" and not leaf.field.endswith("workflow_id") and not is_code
 
-    def _note_pseudonym(self, old: Value, new: Value) -> None:
-        """Among many dates, numbers or words, the pseudonym of one may be the real value of another."""
+    def _differs(self, old: Value, new: Value) -> bool:
+        """Whether each word was replaced, but for those of the source and the shortest."""
         before, after = words(_text(old)), words(_text(new))
-        if before == after:
-            return
-        same = (word for word, other in zip(before, after, strict=False) if word == other)
-        if len(before) == len(after) and not any(
-            len(word) > 2 and self._origins.unexplained(word) for word in same
-        ):
-            self._made_up.add(new)
-        if len(_text(old)) <= _LONGEST:
-            self._permitted |= {*needles(new, self._origins), *after} - {
-                *needles(old, self._origins),
-                *before,
-            }
+        if before == after or len(before) != len(after):
+            return False
+        same = (word for word, other in zip(before, after, strict=True) if word == other)
+        return not any(len(word) > 2 and self._origins.unexplained(word) for word in same)
+
+    @functools.cached_property
+    def _by_chance(self) -> set[str]:
+        """Among many dates, numbers or words, the pseudonym of one may be the real value of another."""
+
+        def parts(value: Value) -> set[str]:
+            return {*needles(value, self._origins), *words(_text(value))}
+
+        short = ((old, new) for old, new in self._swaps if len(_text(old)) <= _LONGEST)
+        return {part for old, new in short for part in parts(new) - parts(old)}
 
     def source_of(self, value: Value) -> str | None:
         """The field of the original that some of this value stood in."""
         if value in self._made_up:
             return None
-        if not self._origins.unexplained(_text(value)):
+        if self._origins.unexplained(_text(value)):
+            found = self._found_in(words(_text(value)))
+        else:
             is_literal = value in self._vocabulary.literals and value not in self._banned
-            return None if is_literal else next(map(self._needles.get, _among(self._always, value)), None)
-        parts = words(_text(value))
-        if short := next((part for part in parts if part in self._needles), None):
-            return self._needles[short]
-        text = "".join(parts)
-        if len(text) < _SHORTEST:
-            return self._needles.get(text)
-        edges: set[int] | None = None
+            found = _among(set() if is_literal else self._always, value)
+        return next((self._needles[needle] for needle in found if needle not in self._by_chance), None)
+
+    def _found_in(self, parts: list[str]) -> Iterator[str]:
+        text, edges = "".join(parts), None
+        yield from (part for part in (*parts, text) if part in self._needles)
         for start in range(len(text) - _SHORTEST + 1):
             for length in self._lengths.get(text[start : start + _SHORTEST], ()):
                 if (needle := text[start : start + length]) in self._needles:
-                    edges = edges or {
-                        0,
-                        *accumulate(len(run) for part in parts for run in _RUNS.findall(part)),
-                    }
+                    runs = (run for part in parts for run in _RUNS.findall(part))
+                    edges = edges or {0, *accumulate(map(len, runs))}
                     if self._is_telling(needle, parts, whole_words={start, start + length} <= edges):
-                        return self._needles[needle]
-        return None
+                        yield needle
 
     def _is_telling(self, needle: str, parts: list[str], *, whole_words: bool) -> bool:
         """A hit may be chance: "ending" is in "pending", and any six digits are in enough long numbers."""

@@ -20,6 +20,7 @@ _DAY = 86400
 _UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\b[0-9a-f]{8}\b", re.IGNORECASE)
 _EPOCH = re.compile(r"\b(\d{10})(?:\d{3}){0,3}(?:\.\d+)?\b")
 _COMPACT_DATE = re.compile(r"\b(\d{4})(\d\d)(\d\d)(?:T?\d{4,6}Z?)?\b")
+_DIGIT = re.compile(r"\d")
 _RANDOM_WORDS_PER_EVENT = 16
 
 
@@ -72,7 +73,7 @@ class Origins:
 
     def without_own(self, text: str) -> str:
         """Less the run's own ids and times."""
-        if len(text) < 8:
+        if len(text) < 8 or not _DIGIT.search(text):
             return text
         text = _UUID.sub(lambda found: "|" if self._is_generated(found[0].lower()) else found[0], text)
         text = MOMENT.sub(lambda found: "|" if self._is_now(found[0]) else found[0], text)

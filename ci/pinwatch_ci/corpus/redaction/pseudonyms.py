@@ -16,11 +16,12 @@ from collections.abc import Callable
 from random import Random
 from typing import Any
 
-from pinwatch_ci.corpus.redaction.vocabulary import SCHEMES, WORD
+from pinwatch_ci.corpus.redaction.vocabulary import SCHEMES, SEPARATOR, WORD
 
 SHORT = 4  # Letters and digits.
 NUMBER = re.compile(r"(-?)(\d+)(?:\.(\d+))?([eE][+-]?\d{1,3})?", re.ASCII)
 
+_LONG = re.compile(rf"(?:{SEPARATOR}*{WORD.pattern[:-1]}){{{SHORT + 1}}}")
 _HEX = "0123456789abcdef"
 _SYMBOLS = "!$*~"
 _DRAWS = 50
@@ -46,7 +47,7 @@ Draw = Callable[[Random, str], str]
 
 def is_short(value: object) -> bool:
     text = str(value)
-    return len(text) <= SHORT or (len(text) < 40 and sum(map(len, WORD.findall(text))) <= SHORT)
+    return len(text) <= SHORT or (len(text) < 40 and not _LONG.match(text))
 
 
 def as_text(value: Any, change: Callable[[str], str]) -> Any:

@@ -36,7 +36,8 @@ class Redactor:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
         self._vocabulary = read_vocabulary(engine.candidate)
-        self._lessons: dict[str, Lessons] = defaultdict(Lessons)
+        self._lessons: dict[str, Lessons] = {}
+        self._telling_fields: dict[str, set[str]] = defaultdict(set)
 
     async def run(self, history: History, facts: Facts, job: Job) -> Result:
         redaction = Redaction(**job.request["redaction"])
@@ -69,7 +70,10 @@ class Redactor:
         judge = _EngineJudge(self._engine, facts.namespace, encoded)
         trial = Trial(history, before, rules, Origins(history, facts, vocabulary), walker, judge)
         assert before.trace
-        plan = await Search(trial, self._lessons[before.trace.path]).run()
+        lessons = self._lessons.setdefault(
+            before.trace.path, Lessons(self._telling_fields[facts.workflow_type])
+        )
+        plan = await Search(trial, lessons).run()
         if before.verdict == "fail" and walker.unread:
             raise Withheld(
                 f"it does not replay, and {walker.unread} cannot be read; give --app, with the codec"

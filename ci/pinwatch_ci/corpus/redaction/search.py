@@ -18,7 +18,7 @@ from pinwatch_ci.corpus.redaction.draft import Choice, Plan, Unit
 from pinwatch_ci.corpus.redaction.guard import shares_a_part
 from pinwatch_ci.corpus.redaction.quantities import quantity
 from pinwatch_ci.corpus.redaction.request import Withheld
-from pinwatch_ci.corpus.redaction.substitutes import BROAD_WAYS, RANGE, Substitutes, Way, ways_for
+from pinwatch_ci.corpus.redaction.substitutes import BROAD_WAYS, RANGE, SMALL, Substitutes, Way, ways_for
 from pinwatch_ci.corpus.redaction.trial import Trial
 from pinwatch_ci.corpus.redaction.vocabulary import words
 from pinwatch_ci.corpus.redaction.walk import Value
@@ -32,7 +32,7 @@ _MOST_HALVES = 64
 class Lessons:
     """What earlier histories on one path needed. It saves most of the search."""
 
-    fields: set[str] = field(default_factory=set)
+    fields: set[str]  # Shared by all paths of a workflow type. They are only looked at first.
     ways: dict[str, Way] = field(default_factory=dict)
     stayed: dict[Unit, str] = field(default_factory=dict)
 
@@ -102,8 +102,13 @@ class Search:
         for name in self._lessons.fields & self._fields.keys():
             if way := self._lessons.ways.get(name):
                 plan |= self._offer(self._fields[name], way)
-            for unit in self._lessons.stayed.keys() & (set(self._fields[name]) - self._banned):
-                plan[unit] = Choice(unit.value, self._lessons.stayed[unit])
+            # Where two numbers in turn had no substitute on this path, the field counts something.
+            counts = (
+                sum(unit.field == name and why == SMALL for unit, why in self._lessons.stayed.items()) > 1
+            )
+            for unit in set(self._fields[name]) - self._banned:
+                if unit in self._lessons.stayed or (counts and self._may_stay(unit) == SMALL):
+                    plan[unit] = Choice(unit.value, self._lessons.stayed.get(unit, SMALL))
         return plan
 
     async def _narrow(self) -> None:

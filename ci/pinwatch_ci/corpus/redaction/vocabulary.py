@@ -10,8 +10,9 @@ import warnings
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-# Letters and digits, and every character outside ASCII: emoji and combining marks are data too.
-WORD = re.compile(r"[^\x00-/:-@\[-`{-\x7f]+")
+# A word has letters, digits and every character outside ASCII: emoji and combining marks are data too.
+SEPARATOR = r"[\x00-/:-@\[-`{-\x7f]"
+WORD = re.compile(f"[^{SEPARATOR[1:]}+")
 SCHEMES = ("http", "https", "ws", "wss", "ftp", "file", "s3", "gs", "postgres", "postgresql", "redis", "amqp")
 
 _LOOKS_LIKE_A_PATTERN = re.compile(r"\\[dws]|\[\^?\w-\w|\[\w+\]|^\^|\$$|\(.+\|.+\)")
@@ -24,6 +25,7 @@ def words(text: str) -> list[str]:
     return WORD.findall(text.casefold())
 
 
+@functools.lru_cache(maxsize=4096)
 def _bare(name: str) -> str:
     """Lets orderId match order_id, since models often alias one as the other."""
     return name.replace("_", "").replace("-", "").lower()
