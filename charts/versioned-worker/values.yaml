@@ -22,6 +22,7 @@ rollout:
   gate:
     workflowType: PinwatchGate
 autoHalt: false
+argoHealth: false
 sunset:
   scaledownDelay: 1h
   deleteDelay: 24h

@@ -14,6 +14,7 @@ from pinwatch_operator.assessment import Assessment, assess, identity
 from pinwatch_operator.halt.automatic import Halter
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.sinks.events import EventSink
+from pinwatch_operator.sinks.health import HealthSink
 from pinwatch_operator.sinks.published import Published
 from pinwatch_operator.sinks.recorder import Recorder
 from pinwatch_operator.temporal.calls import limit_of
@@ -28,6 +29,7 @@ class Watcher:
     def __init__(self, scanner: Scanner, kube: Kube, interval_seconds: float) -> None:
         self._scanner, self._interval = scanner, interval_seconds
         self._events, self._recorder = EventSink(kube), Recorder(kube)
+        self._health = HealthSink(kube)
         self._halter = Halter(scanner)
         self._turned = time.monotonic()
         self._scanned = asyncio.Event()
@@ -84,9 +86,8 @@ class Watcher:
             await self._scanned.wait()
             self._scanned.clear()
             if self.state.latest:
-                await asyncio.gather(
-                    self._events.publish(self.state.latest), self._recorder.publish(self.state.latest)
-                )
+                sinks = (self._events, self._recorder, self._health)
+                await asyncio.gather(*(sink.publish(self.state.latest) for sink in sinks))
 
 
 def _log_changes(before: Assessment | None, after: Assessment) -> None:

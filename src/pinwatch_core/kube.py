@@ -30,6 +30,7 @@ _API_VERSIONS = {
     "apps/v1": ["ControllerRevision", "Deployment"],
     "autoscaling/v2": ["HorizontalPodAutoscaler"],
     "keda.sh/v1alpha1": ["ScaledObject"],
+    "pinwatch.io/v1alpha1": ["WorkerHealth"],
     "temporal.io/v1alpha1": [
         "ClusterConnection",
         "Connection",

@@ -15,6 +15,7 @@ from pinwatch_operator.collect.pace import CONTINUOUS
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.temporal.calls import Unreadable
 from pinwatch_operator.thresholds import Thresholds
+from tests.support import argo
 from tests.support.checking import check, found, run_printed
 from tests.support.cli import pinwatch_async
 from tests.support.cluster import Cluster, minimal_crd
@@ -54,14 +55,25 @@ async def test_cluster_wide_it_reports_an_orphan_and_never_writes_to_a_worker_de
 ):
     old, _ = await draining(fleet, site)
     before = site.get("workerdeployment", site.name)
+    cluster.apply(site.object("pinwatch.io/v1alpha1", "WorkerHealth", site.name))
+
+    async def argo_shows(word, words):
+        def shown():
+            told = argo.health(site.get("workerhealth", site.name))
+            return told["status"] == word and words in told["message"]
+
+        await eventually(shown, f"Argo CD's script to say {word}")
+
     with Operator(cluster, tmp_path) as operator:
         await operator.reports()
         assert await operator.value("pinwatch_version_pinned_runs") == 2
+        await argo_shows("Healthy", "v1 Draining, 2 pinned runs")
 
         old.kill()
         site.scale_to_zero("v1")
         await operator.reports((ORPHANED, "v1", "scaled-to-zero"))
         assert await operator.value("pinwatch_finding_runs") == 2
+        await argo_shows("Degraded", "Run: pinwatch restore")
         assert "parcel-0" not in (await fetch(operator.ports["metrics"], "/metrics"))[1]
         await eventually(
             lambda: any(r == ORPHANED and "pinwatch restore" in m for r, m in site.events()), "the Event"
@@ -70,6 +82,7 @@ async def test_cluster_wide_it_reports_an_orphan_and_never_writes_to_a_worker_de
         await fleet.start("v1")
         site.up("v1")
         await operator.reports()
+        await argo_shows("Healthy", "v2 Current")
         await eventually(lambda: "FindingResolved" in dict(site.events()), "the closing Event")
         assert (await fetch(operator.ports["health"], "/healthz"))[0] == 200
         operator.process.signal(signal.SIGTERM)
@@ -85,7 +98,7 @@ async def test_cluster_wide_it_reports_an_orphan_and_never_writes_to_a_worker_de
     writes = {
         event["objectRef"]["resource"] for event in calls if event["verb"] not in ("get", "list", "watch")
     }
-    assert writes == {"events", "controllerrevisions"}
+    assert writes == {"events", "controllerrevisions", "workerhealths"}
     assert not [event for event in calls if event.get("responseStatus", {}).get("code") == 403]
     site.delete("workerdeployment", site.name)
 

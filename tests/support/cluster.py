@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.asymmetric import ec
 
 from pinwatch.local.processes import Process, free_port
 from pinwatch_core.programs import tool
+from tests.support import ROOT
 
 UPSTREAM_CRDS = os.environ.get("PINWATCH_UPSTREAM_CRDS")
 MINIMAL_KINDS = {
@@ -133,6 +134,7 @@ class Cluster:
             self.kubectl("apply", "--server-side", "--recursive", "-f", self.upstream_crds)
         else:
             self.apply(*(minimal_crd(api, kind) for api, kinds in MINIMAL_KINDS.items() for kind in kinds))
+        self.kubectl("apply", "--server-side", "-f", ROOT / "charts/pinwatch-operator/crds")
         await self.crds_served()
 
     async def crds_served(self):

@@ -20,7 +20,10 @@
 - apiGroups: [""]
   resources: [configmaps]
   verbs: [get]
-# All that it writes: Events, and its records of each version's Deployment.
+# All that it writes: its word on each worker, Events, and its records of each version's Deployment.
+- apiGroups: [pinwatch.io]
+  resources: [workerhealths]
+  verbs: [list, patch]
 - apiGroups: [""]
   resources: [events]
   verbs: [create]

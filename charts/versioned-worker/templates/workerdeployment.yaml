@@ -107,5 +107,19 @@ spec:
             periodSeconds: 5
             timeoutSeconds: 5
           {{- end }}
+{{- if .Values.argoHealth }}
+---
+apiVersion: pinwatch.io/v1alpha1
+kind: WorkerHealth
+metadata:
+  name: {{ quote $name }}
+  namespace: {{ .Release.Namespace | quote }}
+  labels:
+    {{- $labels | nindent 4 }}
+  annotations:
+    {{- /* In the last wave too, so that a finding never holds back the sync of its fix. */}}
+    argocd.argoproj.io/sync-wave: "1"
+    argocd.argoproj.io/sync-options: SkipDryRunOnMissingResource=true
+{{- end }}
 {{- end }}
 {{- end }}

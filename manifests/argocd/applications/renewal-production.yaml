@@ -18,4 +18,6 @@ spec:
       valueFiles: [/manifests/renewal/values.yaml, /manifests/renewal/production.yaml]
   syncPolicy:
     automated: {prune: true, selfHeal: true}
+    # Without refresh, every retry of a failed migration goes to the bad commit, even once a fix is pushed.
+    retry: {limit: 5, refresh: true}
     syncOptions: [CreateNamespace=true, ServerSideApply=true]

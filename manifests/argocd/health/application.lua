@@ -1,3 +1,19 @@
 -- Argo CD gives an Application no health of its own, and without one the waves of the root order nothing.
-local health = (obj.status or {}).health or {}
+local status = obj.status or {}
+local health = status.health or {}
+local operation = status.operationState
+
+if operation ~= nil then
+  local retrying = operation.phase == "Running" and (operation.retryCount or 0) > 0
+  if retrying or operation.phase == "Failed" or operation.phase == "Error" then
+    return { status = "Degraded", message = "The sync fails: " .. (operation.message or "") }
+  end
+end
+
+-- A new Application is Healthy as soon as its Namespace exists. Being out of sync later is no reason to wait:
+-- an object that may not be pruned keeps an Application so for good.
+local synced_once = #(status.history or {}) > 0 or (status.sync or {}).status == "Synced"
+if not synced_once then
+  return { status = "Progressing", message = "Its first sync has not ended" }
+end
 return { status = health.status or "Progressing", message = health.message or "" }

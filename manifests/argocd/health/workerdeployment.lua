@@ -71,4 +71,7 @@ end
 if rollout.strategy == "Manual" and target.status == "Inactive" then
   return health("Suspended", "Build " .. build .. " waits for a person to promote it")
 end
+if target.status == "Ramping" and target.rampPercentage ~= nil then
+  return health("Progressing", "Build " .. build .. " takes " .. target.rampPercentage .. "% of new runs")
+end
 return health("Progressing", reason)
