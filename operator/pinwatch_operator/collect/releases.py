@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import asyncio
 import json
+import time
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -36,6 +37,7 @@ _TYPES_COUNTED = 3
 _FAILURES_READ = 5
 _SUSPICIOUS = 3  # Bad runs on the new build, below which no more is read.
 _FEW_RELEASES = 2
+_TOTALS_KEPT_SECONDS = 15
 _PAST = timedelta(hours=1)  # How far back the old build is read, when it no longer takes traffic.
 # A younger run has had no time to fail more than once.
 _YOUNGEST = timedelta(seconds=4)
@@ -64,12 +66,14 @@ def fault_in(run: DescribedRun, now: datetime, attempts: int = 3) -> tuple[Fault
 class ReleaseReader:
     def __init__(self) -> None:
         self._seen_bad: dict[tuple[Version, bool], dict[str, BadRun]] = {}
+        self._counted: dict[tuple[Version, bool], tuple[float, tuple[Outcomes, Outcomes]]] = {}
 
     async def read(
         self, reading: Reading, versions: Mapping[Version, VersionFacts]
     ) -> tuple[Comparison, ...]:
         releases = list(_releases(versions, reading.now(), reading.limits))
         self._seen_bad = {key: self._seen_bad.get(key, {}) for key in map(_key, releases)}
+        self._counted = {key: known for key, known in self._counted.items() if key in self._seen_bad}
         ramps = [each for each in releases if each.share is not None]
         currents = [each for each in releases if each.share is None]
         checks = [CheckId.BUILD_FAILING]
@@ -114,13 +118,7 @@ class ReleaseReader:
         ]
         # Counted after the bad runs were listed, so that a rate is never overstated.
         totals, *by_type = await asyncio.gather(
-            reading.cache.get(
-                ("outcomes", release.new),
-                lambda: _outcomes(call, release),
-                max_age=15,
-                stamp=suspicious,
-                urgent=True,
-            ),
+            self._totals(call, release, fresh=suspicious),
             *(_outcomes(call, release, name) for name in types),
         )
         for run in [run for run in on_new if not run.failure][: _FAILURES_READ * suspicious]:
@@ -132,6 +130,13 @@ class ReleaseReader:
             old_runs=totals[1],
             by_type=dict(zip(types, by_type, strict=True)),
         )
+
+    async def _totals(self, call: Calls, release: Comparison, *, fresh: bool) -> tuple[Outcomes, Outcomes]:
+        """While nothing goes bad these are only shown, so they may be a little old."""
+        known = self._counted.get(_key(release))
+        if fresh or not known or time.monotonic() - known[0] > _TOTALS_KEPT_SECONDS:
+            known = self._counted[_key(release)] = time.monotonic(), await _outcomes(call, release)
+        return known[1]
 
     async def _open_bad(self, reading: Reading, release: Comparison, queues: Sequence[str]) -> list[BadRun]:
         if not queues:

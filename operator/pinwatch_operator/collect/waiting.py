@@ -10,6 +10,8 @@ keeps describing those that it found waiting.
 from __future__ import annotations
 
 import asyncio
+import math
+import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
@@ -28,6 +30,7 @@ _PAGES = 4
 _ALL_UP_TO = 40
 _PER_END = 5  # Of a kind's oldest runs, and of its newest.
 _DESCRIBED = 100
+_OLDEST_KEPT_SECONDS = 120
 _CHECKS = (CheckId.QUEUE_NOT_SERVED, CheckId.BUSY_OR_DEAD)
 
 
@@ -35,6 +38,7 @@ class Sampler:
     def __init__(self) -> None:
         self._walked_to: datetime | None = None
         self._waiting: list[ListedRun] = []
+        self._oldest: dict[str, tuple[float, Runs]] = {}  # Finding these takes a dozen calls.
 
     async def read(self, reading: Reading) -> Sample:
         max_age = min(30, reading.limits.unserved_after.total_seconds() / 4)
@@ -58,7 +62,15 @@ class Sampler:
         stuck = next((run for run, task in waits if task.activity and not task.started), None)
         if stuck and not complete:
             # If the queue's workers are only busy, it is with the oldest runs of this type.
-            oldest = (await reading.cached(_oldest, stuck.workflow_type, max_age=300, urgent=True)).examples
+            if (
+                self._oldest.get(stuck.workflow_type, (-math.inf,))[0]
+                < time.monotonic() - _OLDEST_KEPT_SECONDS
+            ):
+                of_type = f"{query} AND WorkflowType={visibility.literal(stuck.workflow_type)}"
+                self._oldest = {
+                    stuck.workflow_type: (time.monotonic(), await runs.with_oldest(call, of_type))
+                }
+            oldest = self._oldest[stuck.workflow_type][1].examples
             described += await runs.describe_all(call, set(oldest) - set(chosen))
         by_queue = defaultdict(list)
         for run, task in waits:
@@ -71,12 +83,6 @@ class Sampler:
         page, complete = await runs.newest(call, query + older, _DESCRIBED)
         self._walked_to = None if complete else min((run.started for run in page), default=None)
         return page
-
-
-async def _oldest(call: Calls, workflow_type: str) -> Runs:
-    return await runs.with_oldest(
-        call, f"{visibility.RUNNING} AND WorkflowType={visibility.literal(workflow_type)}"
-    )
 
 
 async def _of_each_kind(call: Calls, query: str) -> tuple[list[ListedRun], bool]:
