@@ -92,7 +92,9 @@ class DrillWorker:
         async def settled():
             live = await self.kube.get("WorkerDeployment", self.namespace, self.name)
             conditions = (live or {}).get("status", {}).get("conditions", [])
-            return not any(each["message"].startswith("Rate limited") for each in conditions) and [live]
+            # The legacy ConnectionHealthy keeps that message throughout a halt, so only Ready counts.
+            ready = [each["message"] for each in conditions if each["type"] == "Ready"]
+            return not any(message.startswith("Rate limited") for message in ready) and [live]
 
         return (await until(settled, "the controller to read Temporal"))[0]
 
