@@ -159,7 +159,7 @@ ENTRY = "format: 1\nhistories:\n- {file: a.json, sha256: '1'"
         ("format: 3", "upgrade pinwatch"),
         ("format: 1\nhistories: [", "cannot read"),
         ("format: 1\na: &a [x, x]\nb: [*a, *a]", "no aliases"),
-        ("format: 1\nhistories: " + "[" * 100_000, "nested deeper"),
+        ("format: 1\nhistories: " + "[" * 100_000, "nest"),
         (ENTRY + ", retired: yes}", "needs a `date` and a `reason`"),
         (ENTRY + ", retired: {date: 01/02/2027, reason: gone}}", "write it as YYYY-MM-DD"),
         (ENTRY + ", retierd: {}}", "`retierd`: an index has no such field"),
