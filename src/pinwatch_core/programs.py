@@ -26,6 +26,7 @@ PACKAGES = {
     "kubectl": "kubernetes-client==1.34.3",
     "kubelet": _KUBERNETES_SERVER,
     "kustomize": "kustomize==5.8.1",
+    "node": "nodejs==22.22.3",
     "postgres": "postgresql==18.6",
     "temporal": "temporalio-cli==1.7.0",
 }

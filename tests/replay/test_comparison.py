@@ -53,7 +53,7 @@ def has_path(message, path):
 def test_the_tables_name_only_fields_that_exist():
     for kind in kinds.KINDS:
         for aspect in kind.aspects:
-            assert has_path(sdk.COMMAND, f"{kind.command}.{aspect.command}")
+            assert not aspect.command or has_path(sdk.COMMAND, f"{kind.command}.{aspect.command}")
             assert has_path(HistoryEvent.DESCRIPTOR, f"{kind.event}_event_attributes.{aspect.event}")
     assert [p for paths in kinds.HARMLESS.values() for p in paths if not has_path(sdk.COMMAND, p)] == []
 

@@ -6,6 +6,7 @@ import dataclasses
 import functools
 import hashlib
 import os
+from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -90,6 +91,11 @@ class Files:
             for name in sorted(names):
                 if name.lower().endswith(_SUFFIXES) and not name.startswith("."):
                     yield Path(folder, name)
+
+    @property
+    def usual_namespace(self) -> str:
+        named = Counter(fixture.namespace for fixture in self.found.values() if fixture and fixture.namespace)
+        return named.most_common(1)[0][0] if named else self.namespace
 
     @property
     def corpora(self) -> list[Corpus]:
@@ -191,10 +197,14 @@ class Runs:
 
         return cls(await connect(address, namespace, profile, runtime=quiet_runtime()), **fields)
 
-    def _full_query(self, pool: Pool) -> str:
+    async def _full_query(self, pool: Pool) -> str:
         from pinwatch_core.visibility import RUNNING, literal
 
         own_types = "" if pool.dynamic else f"WorkflowType IN ({', '.join(map(literal, pool.types))})"
+        if pool.unmodified and not self.query.strip():
+            await pool.sources()
+            queues = (poll["queue"] for poll in pool.polls if poll["kind"] == "workflow")
+            own_types = f"TaskQueue IN ({', '.join(map(literal, queues))})"
         query = self.query.strip() or own_types
         return (f"{RUNNING} AND ({query})" if query else RUNNING) if self.open_only else query
 
@@ -225,6 +235,6 @@ class Runs:
             progress.advance()
 
         with Progress(doing) as progress:
-            runs = matching_runs(self.client, self._full_query(pool), self.limit)
+            runs = matching_runs(self.client, await self._full_query(pool), self.limit)
             await for_each(runs, one, at_once=max(DOWNLOADS_AT_ONCE, 2 * pool.size))
         return unknown

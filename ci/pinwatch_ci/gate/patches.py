@@ -17,6 +17,7 @@ from pinwatch_ci.runners.candidate import Candidate
 from pinwatch_core.findings import Finding, Unknown
 from pinwatch_core.report import Report, Table, findings_report
 from pinwatch_core.text import plural
+from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import Facts
 
@@ -79,6 +80,8 @@ class Sides:
 
 
 async def audit_patches(files: Files, candidate: Candidate, live: Runs | None) -> Report:
+    if candidate.unmodified:
+        raise PinwatchError("patches reads Python source, so it needs --app or --workflows")
     async with candidate.pool(None if live else len(files.found)) as pool:
         patches = find_patches(await pool.sources())
         corpus = await Sides().read(files, pool)

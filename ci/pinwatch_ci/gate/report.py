@@ -29,6 +29,8 @@ class Judged:
     where: str = ""
     is_file: bool = True
     hides_values: bool = False
+    tasks: int = 0
+    uncompared: int = 0
 
     @classmethod
     def of(cls, name: str, result: Result, fixture: Fixture | None, *, is_file: bool, values: bool) -> Judged:
@@ -41,7 +43,17 @@ class Judged:
         details = tuple(problem.text(private=not values) for problem in left[1 : 1 + _DETAILS_SHOWN])
         hidden = not values and any(problem.detail for problem in left)
         verdict, where = (result.verdict, left[0].where) if left else ("pass", "")
-        return cls(name, verdict, sys.intern(message), details, where, is_file, hidden)
+        return cls(
+            name,
+            verdict,
+            sys.intern(message),
+            details,
+            where,
+            is_file,
+            hidden,
+            result.facts.completed_tasks,
+            result.uncompared,
+        )
 
     def entry(self) -> Entry:
         file, _, line = self.where.rpartition(":")
@@ -68,6 +80,10 @@ def gate_report(
     summary = plural(len(outcomes), "history", "histories")
     if outcomes:
         summary += ": " + ", ".join(f"{count:,} {verdict}" for verdict, count in counts.most_common())
+    if uncompared := sum(outcome.uncompared for outcome in outcomes):
+        summary += (
+            f"; {uncompared:,} of {sum(o.tasks for o in outcomes):,} tasks could not be compared for drift"
+        )
     if findings:
         summary += f"; {plural(len(findings), 'finding')}"
     if bases:
@@ -80,6 +96,7 @@ def gate_report(
             "file": o.name,
             "verdict": o.verdict,
             "message": o.message,
+            **({"tasks_not_compared": o.uncompared} if o.uncompared else {}),
             **({"more": o.details} if o.details else {}),
         }
         for o in outcomes

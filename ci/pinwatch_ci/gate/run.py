@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import os
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -23,7 +24,7 @@ from pinwatch_core.findings import Finding
 from pinwatch_core.report import Report
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import Pool
-from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS, Result
+from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS, Facts, Result
 from pinwatch_worker.replay.seeds import OtherSeeds
 
 
@@ -40,9 +41,12 @@ async def run_gate(
 ) -> Report:
     """The gate has passed only if the report's `exit_code` is 0."""
     files = Files.under(paths, namespace)
+    if coverage and candidate.unmodified:
+        raise PinwatchError("--coverage follows Python code, so it needs --app or --workflows")
     if accept_drift and not any(files.found.values()):
         raise PinwatchError(f"--accept-drift records drift in {INDEX}; make a corpus with `pinwatch capture`")
-    async with candidate.pool(None if live else len(files.found)) as pool:
+    namespace = live.client.namespace if live else files.usual_namespace
+    async with candidate.pool(None if live else len(files.found), namespace) as pool:
         guarded = Guarded.of(files, base)
         tally = _Tally(pool, OtherSeeds(pool, at_once=candidate.most_runners), files, coverage)
         unknown = await files.each(tally.replay, pool, "Replaying")
@@ -94,8 +98,9 @@ def _gaps(files: Files, tally: _Tally, pool: Pool) -> Iterator[Finding]:
             yield FIXTURE_NOT_INDEXED.found(f"It is not in {INDEX}.", file=name)
 
 
-_PASSED = {proven: Result("pass") for proven in (False, True)}
-_PASSED[True].facts.completed_tasks = 1
+@functools.cache
+def _passed(tasks: int, uncompared: int) -> Result:
+    return Result("pass", facts=Facts(completed_tasks=tasks), uncompared=uncompared)
 
 
 class _Tally:
@@ -123,4 +128,6 @@ class _Tally:
             self.arcs[file].update((start, end) for start, end in arcs)
         result.trace = None
         self.seeds.note(history.name, result, history.again)
-        self.results[history.name] = result if result.problems else _PASSED[bool(facts.completed_tasks)]
+        self.results[history.name] = (
+            result if result.problems else _passed(facts.completed_tasks, result.uncompared)
+        )

@@ -3,9 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import json
 import os
 import shutil
 import subprocess
+import uuid
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
@@ -46,25 +48,55 @@ class ContainerEngine:
 
         Each of `variables` is NAME=VALUE, or a name whose value is passed on without showing in a command.
         """
+        with self._container(image, variables) as (run, container):
+            if self.name == "buildah":
+                yield [*run, container, "--", name]
+            else:
+                yield [*run, "--interactive", "--entrypoint", name, container]
+
+    @contextlib.contextmanager
+    def worker(
+        self, image: str, command: Sequence[str], variables: Sequence[str], own: Sequence[str]
+    ) -> Iterator[list[str]]:
+        """A command that starts the image's entry point, or else `command`, in the caller's network.
+
+        `own` are variables, as NAME=VALUE, that must show in the command.
+        """
+        with self._container(image, variables) as (run, container):
+            run += ["--network", "host", *(word for variable in own for word in ("--env", variable))]
+            if self.name != "buildah":
+                yield [*run, *(["--entrypoint", command[0]] if command else []), container, *command[1:]]
+                return
+            config = json.loads(self.call("inspect", container))["OCIv1"]["config"]
+            if not (command := command or [*config.get("Entrypoint", ()), *config.get("Cmd", ())]):
+                raise PinwatchError(f"{image} has no entry point; name the worker with --command")
+            yield [*run, container, "--", *command]
+
+    @contextlib.contextmanager
+    def _container(self, image: str, variables: Sequence[str]) -> Iterator[tuple[list[str], str]]:
+        """The start of a command, and what it is to run. Nothing of it is left afterwards."""
         if image.startswith("-"):
             raise PinwatchError(f"{image!r} is not an image")
-        if unset := [
-            variable for variable in variables if "=" not in variable and variable not in os.environ
-        ]:
+        if unset := [name for name in variables if "=" not in name and name not in os.environ]:
             raise PinwatchError(f"cannot pass {', '.join(unset)} into the image: it is not set")
         passed = [word for variable in variables for word in ("--env", variable)]
-        if self.name != "buildah":
-            # Histories pass through standard input and output, which must not reach the engine's log files.
-            flags = ["--rm", "--interactive", "--log-driver", "none", *passed, "--entrypoint", name]
-            yield [self.name, "run", *flags, image]
+        if self.name == "buildah":
+            container = self.call("from", "--quiet", image).rpartition("\n")[2]
+            try:
+                if passed:
+                    self.call("config", *passed, container)
+                yield [self.name, "run"], container
+            finally:
+                self.succeeds("rm", container)
             return
-        container = self.call("from", "--quiet", image).rpartition("\n")[2]
+        label = f"pinwatch={uuid.uuid4().hex}"
         try:
-            if passed:
-                self.call("config", *passed, container)
-            yield [self.name, "run", container, "--", name]
-        finally:
-            self.succeeds("rm", container)
+            # Histories pass through standard input and output, which must not reach the engine's log files.
+            yield [self.name, "run", "--rm", "--log-driver", "none", "--label", label, *passed], image
+        finally:  # Killing the engine's client does not end its container.
+            with contextlib.suppress(PinwatchError):
+                if left := self.call("ps", "--all", "--quiet", "--filter", f"label={label}").split():
+                    self.call("rm", "--force", *left)
 
 
 def find_engine(image: str | None = None) -> ContainerEngine:

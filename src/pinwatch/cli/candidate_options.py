@@ -15,7 +15,17 @@ _DECLARED = options.stacked(
     click.option(
         "--python", metavar="PATH", help="Run the code in this interpreter. It needs only temporalio."
     ),
-    click.option("--image", help="Run the code in this image, with docker, podman or buildah."),
+    click.option(
+        "--image",
+        help="Run the code in this image, with docker, podman or buildah. With no Python code named, its "
+        "entry point is started as an unmodified worker.",
+    ),
+    click.option("--command", metavar="CMD", help="Start an unmodified worker, in any language, like this."),
+    click.option(
+        "--allow-network",
+        is_flag=True,
+        help="Let an unmodified worker use the network. A local activity that no history has really runs.",
+    ),
     click.option(
         "--env",
         "variables",
@@ -43,7 +53,8 @@ def candidate_options(command: Callable[..., None]) -> Callable[..., None]:
         from pinwatch_ci.runners.candidate import Candidate
         from pinwatch_worker.replay.protocol import Code
 
-        where = {name: given.pop(name) for name in ("python", "image", "variables", "jobs", "timeout")}
+        names = ("python", "image", "variables", "jobs", "timeout", "command", "allow_network")
+        where = {name: given.pop(name) for name in names}
         command(candidate=Candidate(Code(app, workflows), **where), **given)
 
     return gather

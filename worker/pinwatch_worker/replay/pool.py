@@ -7,6 +7,7 @@ import contextlib
 import json
 import os
 import re
+import signal
 import sys
 from collections import Counter
 from collections.abc import AsyncIterator, Sequence
@@ -60,11 +61,10 @@ class _Process:
     async def stop(self, *, patience: float = 10) -> str:
         """Returns the end of what it wrote to standard error."""
         self._input.close()
-        try:
+        with contextlib.suppress(TimeoutError):
             await asyncio.wait_for(self._process.wait(), patience)
-        except TimeoutError:
-            with contextlib.suppress(ProcessLookupError):
-                self._process.kill()
+        with contextlib.suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
         await asyncio.wait([self._logging], timeout=1)
         self._logging.cancel()
         return self._log.decode(errors="replace")
@@ -87,11 +87,11 @@ class Pool:
         packages: tuple[str, ...] = (),
         seed: int = 0,
     ) -> None:
-        if bool(code.app) == bool(code.modules):
-            raise PinwatchError("name the code with either --app MODULE:ATTR or --workflows MODULE")
         self.size = size
         self.types: dict[str, str] = {}  # Each workflow type, with the file that defines it.
         self.dynamic = False
+        self.unmodified = bool(code.worker)
+        self.polls: list[dict[str, Any]] = []  # What an unmodified worker has said of itself so far.
         self.activities_unknown = ""  # Why it is not known which activities the app has, if it is not.
         self._python, self._timeout, self._packages = python, timeout, packages
         self._code, self.seed = code, seed
@@ -131,6 +131,7 @@ class Pool:
                 stdout=pipe,
                 stderr=pipe,
                 env=environment,
+                start_new_session=True,
                 limit=4 * MAX_HISTORY_BYTES,
             )
         except OSError as error:
@@ -142,7 +143,8 @@ class Pool:
         hello = await runner.receive()
         if hello and "types" in hello:
             self.types, self.dynamic = hello["types"], hello["dynamic"]
-            self.activities_unknown = hello["unchecked"]
+            self.activities_unknown = hello.get("unchecked", "")
+            self.polls = hello.get("polls", [])
             return
         log = await self._running.pop(slot).stop()
         if hello:
@@ -169,10 +171,11 @@ class Pool:
         return self.dynamic or workflow_type in self.types
 
     async def sources(self) -> dict[str, str]:
-        """The text of the team's own modules, by file, as the candidate has them."""
+        """The text of the team's own modules, by file. This also waits until `polls` has every queue."""
         async with self._slot() as slot:
             self._running[slot].send({})
             if reply := await self._running[slot].receive():
+                self.polls = reply.get("polls", [])
                 return dict(reply["sources"])
             raise PinwatchError(
                 f"the replay runner ended: {_last_line(await self._running.pop(slot).stop())}"

@@ -33,12 +33,23 @@ class Refusal(Exception):
     """Input that a runner cannot work with. The message names the cause."""
 
 
+class Spent(Exception):
+    """A history has left the runner unfit for another. The detail may quote the run's data."""
+
+    def __init__(self, verdict: Verdict, summary: str, detail: str = "") -> None:
+        super().__init__(summary)
+        self.verdict, self.summary, self.detail = verdict, summary, detail
+
+
 @dataclass(frozen=True)
 class Code:
     """The code under test: a WorkerApp's MODULE:ATTR, or modules of plain SDK workflows."""
 
     app: str | None = None
     modules: tuple[str, ...] = ()
+    # MODULE:NAME of the async function that makes the runner's engine from this and its Watchdog.
+    engine: str = "pinwatch_worker.replay.runner.start:start_engine"
+    worker: dict[str, Any] = field(default_factory=dict)  # For an engine that runs an unmodified worker.
 
 
 @dataclass(frozen=True)
@@ -111,12 +122,15 @@ class Result:
     problems: list[Problem] = field(default_factory=list)
     facts: Facts = field(default_factory=Facts)
     trace: Trace | None = None
+    uncompared: int = 0  # Tasks whose commands were replayed, but whose data could not be compared.
     skipped: bool = False  # Not replayed, because its workflow type keeps hanging.
     answer: dict[str, Any] = field(default_factory=dict)  # From the job's handler, as JSON.
 
     def message(self, *, private: bool = False) -> str:
         if not self.problems:
-            return "replays" if self.facts.completed_tasks else "has no completed task to replay"
+            tasks = self.facts.completed_tasks
+            gap = f"; {self.uncompared} of {tasks} tasks could not be compared" if self.uncompared else ""
+            return f"replays{gap}" if tasks else "has no completed task to replay"
         more = f"; and {len(self.problems) - 1} more" if len(self.problems) > 1 else ""
         return self.problems[0].text(private=private) + more
 

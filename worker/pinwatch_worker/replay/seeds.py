@@ -50,11 +50,13 @@ class OtherSeeds:
         self._noted: list[_Noted] = []
         self._cleared: set[str] = set()
         self._seeds = 0
+        # Only Python has hash seeds.
+        self._applies = not pool.unmodified or any(poll["sdk"] == "temporal-python" for poll in pool.polls)
 
     def note(self, name: str, result: Result, again: Again) -> None:
         """Takes each history's result under the pool's own seed."""
         facts = result.facts
-        if result.verdict in ("pass", "drift") and facts.route not in self._cleared:
+        if self._applies and result.verdict in ("pass", "drift") and facts.route not in self._cleared:
             first = dataclasses.replace(result, problems=[*result.problems]) if result.problems else None
             until = 0 if first else max(facts.route_ends, _ALWAYS_WHOLE)
             self._noted.append(
@@ -67,7 +69,7 @@ class OtherSeeds:
         if not noted:
             return {}
         if not self._seeds:
-            has_sets = any(map(may_have_sets, (await self._pool.sources()).values()))
+            has_sets = self._pool.unmodified or any(map(may_have_sets, (await self._pool.sources()).values()))
             self._seeds = _SEEDS_WITH_SETS if has_sets else _SEEDS_WITHOUT
         by_route = defaultdict(list)
         for history in noted:

@@ -66,7 +66,7 @@ ACTIVITY = Kind(
     "schedule_activity",
     ("activity_type.name", "activity_type"),
     ("activity_id", "activity_id"),
-    (_ARGUMENTS, _QUEUE, _PRIORITY),
+    (_ARGUMENTS, _QUEUE, _PRIORITY, Aspect("session", "session_options", "")),  # Python has no sessions.
 )
 # Its event is a marker, whose data has these fields.
 LOCAL_ACTIVITY = Kind(

@@ -19,7 +19,7 @@ _WITH_NAMESPACE = (kinds.CHILD, kinds.SIGNAL, kinds.CANCEL_WORKFLOW)
 _nanoseconds = Duration.ToNanoseconds
 
 
-def as_the_server_would(pairs: Sequence[Pair], start: Any, namespace: str) -> None:
+def as_the_server_would(pairs: Sequence[Pair], recorded: Sequence[Step], start: Any, namespace: str) -> None:
     """`start` holds the attributes of the first event, and `namespace` is the one that the code was told."""
     for event, command in pairs:
         kind, body, given = command.kind, command.body, command.given
@@ -33,12 +33,12 @@ def as_the_server_would(pairs: Sequence[Pair], start: Any, namespace: str) -> No
                 body.workflow_id_reuse_policy
                 or WorkflowIdReusePolicy.WORKFLOW_ID_REUSE_POLICY_ALLOW_DUPLICATE
             )
-        elif kind is kinds.SIGNAL and body.child_workflow_id:
+        elif kind is kinds.SIGNAL and getattr(body, "child_workflow_id", None):
             given["recipient"] = body.child_workflow_id
         elif kind is kinds.CANCEL_WORKFLOW and command.target:
             given["recipient's run"] = event.body.workflow_execution.run_id
         elif kind is kinds.CONTINUE_AS_NEW:
-            _continued(event, command, start, [earlier for earlier, _ in pairs])
+            _continued(event, command, start, recorded)
         # An export need not say which namespace it is from, so the run's own is taken to be the same.
         if kind in _WITH_NAMESPACE and _value(command, "namespace") in (None, "", namespace):
             given["namespace"] = event.body.namespace

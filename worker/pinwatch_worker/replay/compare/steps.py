@@ -46,6 +46,7 @@ class Step:
     crowded: bool = False
     target: Step | None = None  # On a cancelling command, the command that it cancels.
     cancelled: Step | None = None  # The other way round: the first command that cancels this one.
+    is_in_event_form: bool = False  # A command whose body is already that of its event.
     given: dict[str, Any] = field(default_factory=dict)  # By label: values that the body leaves to others.
 
     @property
@@ -56,7 +57,7 @@ class Step:
         """None where this SDK is too old to have the field."""
         if aspect.label in self.given:
             return self.given[aspect.label]
-        path = aspect.event if self.event else aspect.command
+        path = aspect.event if self.event or self.is_in_event_form else aspect.command
         try:
             return _getter(path)(self.body)
         except AttributeError:

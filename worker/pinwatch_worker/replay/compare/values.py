@@ -32,6 +32,8 @@ class Known(NamedTuple):
 
     shapes: Mapping[bytes, Shape] = {}  # By a payload's data.
     words: Container[str] = ()  # What the code's source spells out, and so is not private.
+    # False where the code cannot be looked into. An added key then counts as a new field if it is empty.
+    has_shapes: bool = True
 
 
 @dataclass(frozen=True)
@@ -70,7 +72,7 @@ def differences(before: Any, after: Any, known: Known) -> list[Mismatch]:
         return []
     if isinstance(after, Duration) and abs(after.ToTimedelta() - before.ToTimedelta()) <= _ROUNDING:
         return []
-    found = _differences(_plain(before), _plain(after), _shape(after, known.shapes), "", "", known.words)
+    found = _differences(_plain(before), _plain(after), _shape(after, known.shapes), "", "", known)
     return [*found, *_other_encodings(before, after)]
 
 
@@ -85,7 +87,7 @@ def _is_empty(value: Any) -> bool:
     return not (value.ListFields() if isinstance(value, Message) else value)
 
 
-def _payloads(value: Any) -> dict[Any, Payload]:
+def payloads_in(value: Any) -> dict[Any, Payload]:
     if isinstance(value, Payload):
         return {"": value}
     if value is None or isinstance(value, str | int | Message):
@@ -94,14 +96,14 @@ def _payloads(value: Any) -> dict[Any, Payload]:
 
 
 def _shape(value: Any, shapes: Mapping[bytes, Shape]) -> Shape:
-    parts = {key: shapes.get(payload.data, UNKNOWN) for key, payload in _payloads(value).items()}
+    parts = {key: shapes.get(payload.data, UNKNOWN) for key, payload in payloads_in(value).items()}
     return parts[""] if isinstance(value, Payload) else Shape(parts)
 
 
 def _other_encodings(before: Any, after: Any) -> Iterator[Mismatch]:
     """The same JSON as bytes, or as another message type, is another value to whoever receives it."""
-    recorded = _payloads(before)
-    for key, payload in _payloads(after).items():
+    recorded = payloads_in(before)
+    for key, payload in payloads_in(after).items():
         if key in recorded and _plain(payload) is not None and _plain(payload) == _plain(recorded[key]):
             old, new = (_encoding(each) for each in (recorded[key], payload))
             if old != new:
@@ -148,17 +150,17 @@ def _failure_type(failure: Failure) -> str:
 
 
 def _differences(
-    before: Any, after: Any, shape: Shape, path: str, place: str, words: Container[str]
+    before: Any, after: Any, shape: Shape, path: str, place: str, known: Known
 ) -> Iterator[Mismatch]:
     if before == NOT_RECORDED:
         return
     if isinstance(before, dict) and isinstance(after, dict):
         for key in {**before, **after}:
-            inner = f"{path}.{key}", f"{place}.{key if shape.declares(key) or key in words else '*'}"
+            inner = f"{path}.{key}", f"{place}.{key if shape.declares(key) or key in known.words else '*'}"
             if key in before or isinstance(before, _Keys):
                 old, new = before.get(key, _NOTHING), after.get(key, _NOTHING)
-                yield from _differences(old, new, shape.part(key), *inner, words)
-            elif not shape.declares(key):
+                yield from _differences(old, new, shape.part(key), *inner, known)
+            elif not (shape.declares(key) if known.has_shapes else not after[key]):
                 yield Mismatch(inner[0].removeprefix("."), _NOTHING, after[key], inner[1], added=True)
     elif isinstance(before, list) and isinstance(after, list):
         if shape.is_set:
@@ -166,7 +168,7 @@ def _differences(
         for index in range(max(len(before), len(after))):
             old, new = (items[index] if index < len(items) else _NOTHING for items in (before, after))
             part = shape.part(0 if shape.is_set else index)
-            yield from _differences(old, new, part, f"{path}[{index}]", f"{place}[{index}]", words)
+            yield from _differences(old, new, part, f"{path}[{index}]", f"{place}[{index}]", known)
     elif isinstance(before, bool) != isinstance(after, bool) or (
         before != after and repr(before) != repr(after)  # The comparison by repr lets NaN equal itself.
     ):

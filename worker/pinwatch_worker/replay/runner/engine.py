@@ -11,6 +11,7 @@ import copy
 import dataclasses
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 from temporalio.api.history.v1 import History
 
@@ -55,6 +56,13 @@ class Engine:
         self._places: dict[str, list[str]] = {}
         # Shapes cost time and matter only where data differs, so they are collected once some has.
         self._wants_shapes = False
+
+    def hello(self) -> dict[str, Any]:
+        code = self.candidate
+        return {"types": code.files(), "dynamic": None in code.types, "unchecked": code.activities_unknown}
+
+    async def describe(self) -> dict[str, Any]:
+        return {"sources": self.candidate.sources()}
 
     async def judge(
         self, history: History, facts: Facts, *, trace: bool = False, registered: bool = False
@@ -160,7 +168,7 @@ class Engine:
             return "fail", [
                 Problem(f"the codec raised {type(error).__name__} on a recorded payload", str(error))
             ]
-        as_the_server_would(pairs, attributes(history.events[0]), facts.namespace)
+        as_the_server_would(pairs, matching.recorded, attributes(history.events[0]), facts.namespace)
         problems = [
             *data_drift(pairs, Known(seen.shapes, self.candidate.words) if seen.shapes else Known()),
             *explain.dropped_signals(history, seen),

@@ -10,22 +10,28 @@ import gc
 import json
 import os
 import pkgutil
+import signal
 import sys
 import traceback
 from pathlib import Path
 from types import FrameType
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, cast
 
 from temporalio.api.history.v1 import History
 
-from pinwatch_worker.replay import sdk
 from pinwatch_worker.replay.history.facts import read_facts
 from pinwatch_worker.replay.history.structure import check_structure
-from pinwatch_worker.replay.protocol import REPLY_MARK, SENT, Code, Facts, Job, Problem, Refusal, Result
-from pinwatch_worker.replay.runner.compiling import compile_once
-from pinwatch_worker.replay.runner.engine import Engine
-from pinwatch_worker.replay.runner.loading import load_candidate
-from pinwatch_worker.replay.runner.selftest import prove_replay_works
+from pinwatch_worker.replay.protocol import (
+    REPLY_MARK,
+    SENT,
+    Code,
+    Facts,
+    Job,
+    Problem,
+    Refusal,
+    Result,
+    Spent,
+)
 from pinwatch_worker.replay.runner.watchdog import Watchdog
 
 # Reading or redacting a large file shows no progress, so it gets this much more time than --timeout.
@@ -46,41 +52,46 @@ class _Runner:
     def _give_up(self, what: str, task: int, stack: list[tuple[FrameType, int]]) -> None:
         if self._facts:
             places = ((frame.f_code.co_filename, line) for frame, line in stack)
-            problem = Problem(what, event=task, where=self._engine.candidate.first_own(places))
+            candidate = getattr(self._engine, "candidate", None)
+            problem = Problem(what, event=task, where=candidate.first_own(places) if candidate else "")
             self.reply(result=Result("timeout", [problem], self._facts), ended=True)
         else:
             self.reply(refusal=f"the code could not be loaded: {what}")
-        os._exit(0)
+        _end()
 
     async def serve(self, code: Code) -> None:
         self._watchdog.starting()
         self._watchdog.start(self._give_up)
-        sdk.silence_runtimes()  # Several runners import the app at once, perhaps beside its worker.
-        candidate = await load_candidate(code)
-        compile_once()
-        await prove_replay_works()  # Now, since the code's imports may have changed anything.
-        self._engine = Engine(candidate, self._watchdog)
-        self.reply(
-            types=candidate.files(), dynamic=None in candidate.types, unchecked=candidate.activities_unknown
-        )
+        self._engine = await _sent(code.engine)(code, self._watchdog)
+        self.reply(**self._engine.hello())
         # Each replay leaves a sandbox's modules behind as cycles. Collect those, but not all that is loaded.
         gc.freeze()
         gc.set_threshold(20_000, 5, 5)
         gc.enable()
         while True:
             self._watchdog.rest()
-            if not (line := self._jobs.readline()):
+            if not (line := await asyncio.to_thread(self._jobs.readline)):
                 return
             request = json.loads(line)
             if "job" not in request:
-                self.reply(sources=candidate.sources())
+                self.reply(**await self._engine.describe())
                 continue
-            self._facts = Facts()
+            self._facts, job = Facts(), Job(**request["job"])
             try:
                 data = self._jobs.read(request["size"])
                 self._watchdog.timeout = self._timeout + len(data) / _BYTES_PER_SECOND
                 self._watchdog.progressed()
-                self.reply(result=await self._run(Job(**request["job"]), data, request["hanging"]))
+                self.reply(result=await self._run(job, data, request["hanging"]))
+            except Spent as spent:
+                # Whoever replays files can read them. A live run's data may be in a worker's log.
+                is_open = bool(job.reader and not job.handler)
+                problem = (
+                    Problem(f"{spent.summary}. {spent.detail}")
+                    if is_open
+                    else Problem(spent.summary, spent.detail)
+                )
+                self.reply(result=Result(spent.verdict, [problem], self._facts), ended=True)
+                return
             except Refusal:
                 raise
             except Exception as error:  # Nothing is known of the state that it left.
@@ -99,13 +110,13 @@ class _Runner:
         if job.handler:
             if job.handler not in self._handlers:
                 self._handlers[job.handler] = _sent(job.handler)(self._engine)
-            result: Result = await self._handlers[job.handler].run(history, facts, job)
-            return result
+            return cast(Result, await self._handlers[job.handler].run(history, facts, job))
         for index in range(job.until, len(history.events)) if job.until else ():
             if history.events[index].HasField("workflow_task_scheduled_event_attributes"):
                 del history.events[index + 1 :]
                 break
-        return await self._engine.judge(history, facts, trace=job.trace, registered=job.registered)
+        judging = self._engine.judge(history, facts, trace=job.trace, registered=job.registered)
+        return cast(Result, await judging)
 
 
 def _own_fault(error: Exception) -> Problem:
@@ -140,5 +151,12 @@ def main(settings: dict[str, Any]) -> None:
         runner.reply(refusal=str(refusal))
     except BaseException:
         sys.excepthook(*sys.exc_info())
+    _end()
+
+
+def _end() -> None:
+    """With all that it started. The SDK's threads, and any of the code's, are not worth waiting for."""
     sys.stderr.flush()
-    os._exit(0)  # The SDK's threads, and any that the code started, are not worth waiting for.
+    if os.getpgrp() == os.getpid() != 1:
+        os.killpg(0, signal.SIGKILL)
+    os._exit(0)
