@@ -1,5 +1,6 @@
 """An unmodified worker can do no harm, leaves nothing behind, and says why when it will not take part."""
 
+import errno
 import shlex
 import shutil
 import socket
@@ -51,9 +52,9 @@ def test_a_local_activity_that_really_runs_has_no_network_unless_allowed(replay,
 def test_a_socket_file_is_no_way_out(replay, tmp_path_factory):
     path = str(tmp_path_factory.mktemp("s") / "db")
     with socket.create_server(path, family=socket.AF_UNIX):
-        script = f"import socket; socket.socket(socket.AF_UNIX).connect({path!r}); print('reached')"
+        script = f"import socket; print('error', socket.socket(socket.AF_UNIX).connect_ex({path!r}))"
         result = replay("unchanged", command=shlex.join([sys.executable, "-c", script]))
-    assert (result.code, "ConnectionRefusedError" in result.err, "--allow-network" in result.err) == (
+    assert (result.code, f"error {errno.ECONNREFUSED}" in result.err, "--allow-network" in result.err) == (
         2,
         True,
         True,
