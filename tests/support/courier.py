@@ -24,7 +24,7 @@ def courier_program():
     folder = tempfile.mkdtemp(prefix="courier-")
     atexit.register(shutil.rmtree, folder)
     program = Path(folder) / "courier"
-    command = [tool("go"), "build", "-buildvcs=false", "-o", program, "."]
+    command = ["env", "CGO_ENABLED=0", tool("go"), "build", "-buildvcs=false", "-o", program, "."]
     subprocess.run(command, cwd=ROOT / "tests/apps/courier", check=True)
     return program
 

@@ -23,6 +23,7 @@ from pinwatch_worker.replay.seeds import Again
 
 if TYPE_CHECKING:
     from temporalio.client import Client
+    from temporalio.service import RPCError
 
 EXPORT_READER = "pinwatch_ci.corpus.exports.loader:load_history"
 _SUFFIXES = (".json", ".jsonl")
@@ -197,6 +198,10 @@ class Runs:
 
         return cls(await connect(address, namespace, profile, runtime=quiet_runtime()), **fields)
 
+    def _not_downloaded(self, error: RPCError) -> str:
+        """The server's message names the workflow id."""
+        return f"cannot download its history: {error.status.name if self.private else error.message}"
+
     async def _full_query(self, pool: Pool) -> str:
         from pinwatch_core.visibility import RUNNING, literal
 
@@ -219,7 +224,7 @@ class Runs:
             try:
                 data = await download(self.client, *run)
             except RPCError as error:
-                return Result("unknown", [Problem(f"cannot download its history: {error.message}")])
+                return Result("unknown", [Problem(self._not_downloaded(error))])
             return await pool.run(Job(run[0], self.client.namespace, until=until), data)
 
         async def one(run: tuple[str, str]) -> None:
@@ -227,7 +232,7 @@ class Runs:
             try:
                 data = await download(self.client, *run)
             except RPCError as error:
-                unknown.append(Unknown(name, f"cannot download its history: {error.message}"))
+                unknown.append(Unknown(name, self._not_downloaded(error)))
             else:
                 await work(
                     History(name, Job(run[0], self.client.namespace), functools.partial(again, run), data)

@@ -16,7 +16,16 @@ from pinwatch_worker.replay.runner.observation import Watching
 
 
 def for_replay(converter: DataConverter) -> DataConverter:
-    class Watched(converter.payload_converter_class):  # type: ignore[name-defined,misc]
+    changes: dict[str, Any] = {}
+    if isinstance(converter.payload_converter_class, type):  # The SDK also takes a function that makes one.
+        changes["payload_converter_class"] = _watched(converter.payload_converter_class)
+    if storage := getattr(converter, "external_storage", None):
+        changes["external_storage"] = dataclasses.replace(storage, driver_selector=lambda *_: None)
+    return dataclasses.replace(converter, **changes)
+
+
+def _watched(original: type) -> type:
+    class Watched(original):  # type: ignore[misc]
         def to_payloads(self, values: Sequence[Any]) -> list[Payload]:
             payloads: list[Payload] = super().to_payloads(values)
             if (shapes := Watching.current.shapes) is not None and len(payloads) == len(values):
@@ -33,7 +42,4 @@ def for_replay(converter: DataConverter) -> DataConverter:
                 Watching.current.undecoded.append((list(payloads), error))
                 raise
 
-    changes: dict[str, Any] = {"payload_converter_class": Watched}
-    if storage := getattr(converter, "external_storage", None):
-        changes["external_storage"] = dataclasses.replace(storage, driver_selector=lambda *_: None)
-    return dataclasses.replace(converter, **changes)
+    return Watched
