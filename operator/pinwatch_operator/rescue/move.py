@@ -95,7 +95,8 @@ class Mover:
         async for now in watch(before, self.settings.wait):
             if pinned_version(now.override) != self.target:
                 return await self._taken_over(now, move, plan)
-            if now.length > len(events):
+            # A history also lists a task that the server may yet forget, so it can get shorter.
+            if now.length != len(events):
                 events = await now.events()
             if not (standing := await standing_move(now, events)) or standing.held_back:
                 if now.open:

@@ -21,6 +21,7 @@ async def main(seeds, folder):
                 counts["unchanged" if verdict.case.neutral else "changed", verdict.outcome] += 1
                 left = verdict.case.neutral and verdict.outcome not in ("moved", "redirected")
                 counts["all", "harmed"] += bool(verdict.harm)
+                counts["all", "met a bug later"] += verdict.later_bug
                 counts["unchanged", "left"] += left
                 if verdict.harm or left:
                     print(verdict, flush=True)

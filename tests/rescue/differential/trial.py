@@ -12,7 +12,10 @@ from temporalio.service import RPCError
 
 from pinwatch.local.processes import eventually
 from pinwatch.local.temporal import WorkerProcess, set_current
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import IDENTITY
+from pinwatch_operator.temporal.runs import Run
+from pinwatch_worker.replay.rehearsal.position import kind_of
 from tests.rescue.differential.programs import WAITS, Case, case
 from tests.support import ROOT
 from tests.support.cli import pinwatch_async
@@ -27,6 +30,7 @@ class Verdict:
     outcome: str
     message: str
     harm: str | None
+    later_bug: bool  # The new build failed it, or crashed on it, on something that came after the move.
 
 
 class Driven:
@@ -76,8 +80,12 @@ class Driven:
         return "HUNG"
 
     async def crashed(self):
-        events = (await self.handle.fetch_history()).events
-        return any("new build" in e.workflow_task_failed_event_attributes.failure.message for e in events)
+        """Whether the last task to end has crashed on the new build, and the run is still there."""
+        run = await Run.describe(Calls(self.client, patient=True), self.id)
+        ends = [
+            e for e in await run.events() if kind_of(e) in ("workflow_task_completed", "workflow_task_failed")
+        ]
+        return bool(run.routed_to and run.routed_to.build_id == "v2") and "new build" in str(ends[-1:])
 
     async def arrive(self):
         if self.case.arrives == "noise":
@@ -163,6 +171,7 @@ class Trial:
                     report[run.id]["outcome"],
                     *((endings[each.id], effects[each.id]) for each in (run, twin)),
                 ),
+                report[run.id]["outcome"] == "rolled-back" or endings[run.id] in ("FAILED", "CRASHED"),
             )
             for run, twin in pairs
         ]
@@ -174,7 +183,7 @@ class Trial:
         if reported["outcome"] == "refused":
             return "it was refused, but written to" if any(IDENTITY in str(e) for e in events) else None
         if reported["outcome"] == "rolled-back":
-            return harm_in_first_task(events)
+            return harm_in_first_task(events, run.case)
         if reported["outcome"] not in ("moved", "redirected"):
             return f"the outcome is {reported['outcome']}"
 
@@ -190,7 +199,7 @@ class Trial:
         is_open = not now.workflow_execution_info.HasField("close_time")
         if is_open and not (place == ("v2", "") if reported["outcome"] == "moved" else place[1] == "v2"):
             return f"it was reported {reported['outcome']}, but its build and override are {place}"
-        if harm := harm_in_first_task(events):
+        if harm := harm_in_first_task(events, run.case):
             return harm
         stop = run.case.stop
         if run.case.old[stop].kind in WAITS and stop not in run.sent:
@@ -201,8 +210,10 @@ class Trial:
         return None
 
 
-def harm_in_first_task(events):
-    """A task that an activity or a timer sets off after the move is the new build's own affair."""
+def harm_in_first_task(events, case):
+    """What the new build does with a timer or any activity that ends later is not the move's doing."""
+    if any(block.kind == "local" for block in case.old[case.stop : case.at + 1]):
+        return None
     since = next((e.event_id for e in events if IDENTITY in str(e)), len(events))
     completed = 0
     for event in events[since:]:
