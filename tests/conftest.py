@@ -1,20 +1,25 @@
 """Real servers, started for each test file that asks for one. An idle one still costs CPU."""
 
+import os
+
 import pytest
 from hypothesis import settings
 
-from pinwatch.local.temporal import TemporalServer
+from pinwatch.local import temporal as servers
 from tests.support.cluster import Cluster
 from tests.support.kube import Site
+from tests.support.real_temporal import RealTemporalServer
 from tests.support.workers import Fleet
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+if "TEMPORAL_SERVER_BIN" in os.environ:
+    servers.TemporalServer = RealTemporalServer  # Before any test file imports it.
 
 
 @pytest.fixture(scope="module")
 async def temporal(tmp_path_factory):
-    async with TemporalServer(tmp_path_factory.mktemp("temporal")) as server:
+    async with servers.TemporalServer(tmp_path_factory.mktemp("temporal")) as server:
         yield server
 
 
