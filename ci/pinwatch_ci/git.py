@@ -33,8 +33,8 @@ def git(folder: Path, *arguments: str, **variables: str) -> str:
 
 
 @contextlib.contextmanager
-def checkout(revision: str, near: Path) -> Iterator[Callable[[Path], Path]]:
-    """Yields a function from a path in the repository that holds `near` to that path at `revision`."""
+def checkout(revision: str, near: Path) -> Iterator[tuple[Path, Callable[[Path], Path]]]:
+    """Yields the root of the repository that holds `near`, and a function from a path to it at `revision`."""
     existing = next(folder for folder in (near, *near.absolute().parents) if folder.is_dir())
     try:
         root = Path(git(existing, "rev-parse", "--show-toplevel"))
@@ -50,4 +50,5 @@ def checkout(revision: str, near: Path) -> Iterator[Callable[[Path], Path]]:
             resolved = path.resolve()
             return copy / resolved.relative_to(root) if resolved.is_relative_to(root) else path
 
-        yield then
+        (copy / ".git").mkdir(parents=True)  # So that the copy is known for a repository's root.
+        yield root, then

@@ -87,6 +87,7 @@ async def capture(
 class _Collector:
     def __init__(self, corpus: Corpus, pool: Pool, how: Redaction, per_path: int | None) -> None:
         self.corpus, self.how, self._pool, self._per_path = corpus, how, pool, per_path
+        self._has_breaks = any(fixture.accepted_break for fixture in corpus.fixtures.values())
         self.captured: list[Captured] = []
         self._on_path: Counter[str] = Counter()
         self._deciding: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
@@ -123,6 +124,13 @@ class _Collector:
             return Captured(history.name, "not-started")
         if _file_name(result) in self.corpus.fixtures:
             return Captured(history.name, "present", file=str(self.corpus.folder / _file_name(result)))
+        if self._has_breaks and result.verdict != "pass":  # Older builds go on making such runs for a while.
+            is_expected = result.facts.pinned
+            return (
+                Captured(history.name, "older-build")
+                if is_expected
+                else Captured.withheld(history.name, result)
+            )
         return None
 
     async def _add(self, history: History, traced: Result | None = None) -> Captured:

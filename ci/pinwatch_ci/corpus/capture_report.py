@@ -22,6 +22,7 @@ _LEFT_OUT = {
     "alike": "left out, since their paths through the code have enough histories",
     "other-type": "of other workflow types",
     "not-started": "with no completed task",
+    "older-build": "pinned to older builds, which this code is not meant to replay",
     "withheld": "withheld",
 }
 _STOPS_THE_GATE = "It was added, and will stop the gate. Capture with the code that the runs were made by."

@@ -18,6 +18,12 @@ TYPE_NOT_COVERED = Check(
     "A registered workflow type has no history with a completed task.",
     "Run it once, on a local server if it is new, and add the run with `pinwatch capture`.",
 )
+ONLY_BROKEN_HISTORIES = Check(
+    "OnlyBrokenHistories",
+    Severity.INFO,
+    "Every history of a workflow type is an accepted break, so the gate no longer protects that type.",
+    "Once this build has runs, add them with `pinwatch capture`.",
+)
 ACTIVITIES_NOT_CHECKED = Check(
     "ActivitiesNotChecked",
     Severity.INFO,
@@ -82,6 +88,7 @@ PATCH_SIDE_NOT_COVERED = Check(
 REPLAY_CHECKS = (
     NO_HISTORIES,
     TYPE_NOT_COVERED,
+    ONLY_BROKEN_HISTORIES,
     ACTIVITIES_NOT_CHECKED,
     FIXTURE_EDITED,
     FIXTURE_REMOVED,

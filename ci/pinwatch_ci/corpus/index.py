@@ -45,7 +45,9 @@ class _Checked:
 
 
 @dataclass(slots=True)
-class Retirement(_Checked):
+class Decision(_Checked):
+    """What a person decided about a history, for a reviewer to see."""
+
     date: datetime.date
     reason: str
 
@@ -66,7 +68,8 @@ class Fixture(_Checked):
     replaces: list[str] = field(default_factory=list)  # Its checksums before it was redacted again.
     kept: list[str] = field(default_factory=list)
     accepted_drift: list[dict[str, Any]] = field(default_factory=list)
-    retired: Retirement | None = None
+    accepted_break: Decision | None = None  # The code is not meant to replay it any more.
+    retired: Decision | None = None
 
     def __post_init__(self) -> None:
         if not (self.file and self.sha256):
@@ -176,7 +179,7 @@ def _complaint(error: Any) -> str:
         text = "write it as YYYY-MM-DD"
     elif error["type"] == "unexpected_keyword_argument":
         text = "an index has no such field"
-    elif "retired" in place:
+    elif {"retired", "accepted_break"} & {*place}:
         text = "it needs a `date` and a `reason`"
     path = ".".join(map(str, place[2:] if entry else place))
     return f"{entry}: {path and f'`{path}`: '}{text}"

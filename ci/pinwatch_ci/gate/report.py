@@ -20,6 +20,11 @@ if TYPE_CHECKING:
 _DETAILS_SHOWN = 5
 
 
+def can_break(result: Result) -> bool:
+    """Only a pinned run is sure never to meet this code. A missing activity would stop new runs too."""
+    return result.verdict == "fail" and result.facts.pinned and not result.lacks_activity
+
+
 @dataclass(frozen=True, slots=True)
 class Judged:
     name: str
@@ -31,10 +36,17 @@ class Judged:
     hides_values: bool = False
     tasks: int = 0
     uncompared: int = 0
+    may_break: bool = False
+    accepted_break: tuple[str, str] | None = None  # The build that made the history, and the reason.
 
     @classmethod
     def of(cls, name: str, result: Result, fixture: Fixture | None, *, is_file: bool, values: bool) -> Judged:
         """Leaves out drift that the fixture accepts. Only with `values` does it quote the run's data."""
+        if fixture and fixture.accepted_break and can_break(result):
+            message = f"does not replay, as was accepted on {fixture.accepted_break.date}"
+            return cls(
+                name, "broken", message, accepted_break=(result.facts.build, fixture.accepted_break.reason)
+            )
         accepted = fixture.accepted if fixture and result.verdict == "drift" else set()
         left = [problem for problem in result.problems if not problem.is_among(accepted)]
         message = replace(result, problems=left).message(private=not values)
@@ -53,13 +65,14 @@ class Judged:
             hidden,
             result.facts.completed_tasks,
             result.uncompared,
+            bool(fixture) and can_break(result),
         )
 
     def entry(self) -> Entry:
         file, _, line = self.where.rpartition(":")
         return Entry(
             label=self.verdict,
-            severity=None if self.verdict == "pass" else Severity.CRITICAL,
+            severity=None if self.verdict in ("pass", "broken") else Severity.CRITICAL,
             subject=self.name,
             message=self.message,
             details=self.details,
@@ -89,6 +102,13 @@ def gate_report(
     if bases:
         summary += f"; fixtures compared with {', '.join(bases)}"
     summary += ". If the drift is intended, record it with --accept-drift." if counts["drift"] else "."
+    if any(outcome.may_break for outcome in outcomes):
+        summary += (
+            " If pinned runs are meant to stay on their builds, record that with --accept-break REASON."
+        )
+    breaks = Counter(outcome.accepted_break for outcome in outcomes if outcome.accepted_break)
+    if builds := ", ".join(sorted({build for build, _ in breaks})):
+        summary += f" Runs of {builds} cannot all be rescued onto this code."
     if any(outcome.hides_values for outcome in outcomes):
         summary += " `pinwatch replay --show-values` also prints the values and error messages."
     results = [
@@ -113,9 +133,16 @@ def gate_report(
         data={
             "results": results,
             "findings": [finding.to_json() for finding in findings],
+            **({"breaks": _breaks(breaks)} if breaks else {}),
             **({"coverage": [asdict(file) for file in reached]} if reached else {}),
         },
     )
+
+
+def _breaks(counts: Counter[tuple[str, str]]) -> list[dict[str, object]]:
+    return [
+        {"build": build, "reason": why, "histories": count} for (build, why), count in sorted(counts.items())
+    ]
 
 
 def _coverage_table(reached: Sequence[Reach]) -> Table:

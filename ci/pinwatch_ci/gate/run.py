@@ -13,12 +13,13 @@ from pinwatch_ci.corpus.checks import (
     ACTIVITIES_NOT_CHECKED,
     FIXTURE_NOT_INDEXED,
     NO_HISTORIES,
+    ONLY_BROKEN_HISTORIES,
     TYPE_NOT_COVERED,
 )
 from pinwatch_ci.corpus.histories import Files, History, Runs
-from pinwatch_ci.corpus.index import INDEX, Fixture, checksum, today
+from pinwatch_ci.corpus.index import INDEX, Decision, Fixture, checksum, today
 from pinwatch_ci.gate.fixtures import Guarded
-from pinwatch_ci.gate.report import Judged, gate_report
+from pinwatch_ci.gate.report import Judged, can_break, gate_report
 from pinwatch_ci.runners.candidate import Candidate
 from pinwatch_core.findings import Finding
 from pinwatch_core.report import Report
@@ -36,6 +37,7 @@ async def run_gate(
     base: str | None = None,
     namespace: str | None = None,
     accept_drift: bool = False,
+    accept_break: str | None = None,
     coverage: bool = False,
     show_values: bool = False,
 ) -> Report:
@@ -43,8 +45,10 @@ async def run_gate(
     files = Files.under(paths, namespace)
     if coverage and candidate.unmodified:
         raise PinwatchError("--coverage follows Python code, so it needs --app or --workflows")
-    if accept_drift and not any(files.found.values()):
-        raise PinwatchError(f"--accept-drift records drift in {INDEX}; make a corpus with `pinwatch capture`")
+    if (accept_drift or accept_break) and not any(files.found.values()):
+        raise PinwatchError(f"what is accepted is recorded in {INDEX}; make a corpus with `pinwatch capture`")
+    if accept_break is not None and not accept_break.strip():
+        raise PinwatchError("--accept-break needs a reason, which the reviewer will read")
     namespace = live.client.namespace if live else files.usual_namespace
     async with candidate.pool(None if live else len(files.found), namespace) as pool:
         guarded = Guarded.of(files, base)
@@ -63,10 +67,17 @@ async def run_gate(
         fixture = files.found.get(name)
         if accept_drift and fixture and _accept(result, fixture):
             changed.add(Path(name).parent)
+        if accept_break and fixture and can_break(result) and not fixture.accepted_break:
+            fixture.accepted_break = Decision(today(), accept_break)
+            changed.add(Path(name).parent)
         outcomes.append(Judged.of(name, result, fixture, is_file=name in files.found, values=show_values))
     for corpus in {id(each): each for folder in changed if (each := files.corpus_of(folder))}.values():
         corpus.save()
-    findings = [*guarded.findings(tally.checksums), *_gaps(files, tally, pool)]
+    findings = [
+        *guarded.findings(tally.checksums),
+        *_gaps(files, tally, pool),
+        *_unprotected(outcomes, tally),
+    ]
     bases = sorted({then.name for _, then in guarded.corpora if then})
     return gate_report(outcomes, findings, [*guarded.unknown, *unknown], reached, bases)
 
@@ -98,6 +109,12 @@ def _gaps(files: Files, tally: _Tally, pool: Pool) -> Iterator[Finding]:
             yield FIXTURE_NOT_INDEXED.found(f"It is not in {INDEX}.", file=name)
 
 
+def _unprotected(outcomes: Sequence[Judged], tally: _Tally) -> Iterator[Finding]:
+    broken = {tally.results[each.name].facts.workflow_type for each in outcomes if each.accepted_break}
+    for name in sorted(broken - tally.replaying):
+        yield ONLY_BROKEN_HISTORIES.found(f"No history of {name} replays on this code.", subject=name)
+
+
 @functools.cache
 def _passed(tasks: int, uncompared: int) -> Result:
     return Result("pass", facts=Facts(completed_tasks=tasks), uncompared=uncompared)
@@ -112,6 +129,7 @@ class _Tally:
         self.checksums: dict[str, str] = {}
         self.arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
         self.in_files: set[str] = set()
+        self.replaying: set[str] = set()  # The types of which some history does not fail.
         self.proven = False
 
     async def replay(self, history: History) -> None:
@@ -124,6 +142,8 @@ class _Tally:
         self.proven |= bool(facts.completed_tasks)
         if history.name in self._files.found and (facts.completed_tasks or result.verdict == "timeout"):
             self.in_files.add(facts.workflow_type)
+        if facts.completed_tasks and result.verdict != "fail":
+            self.replaying.add(facts.workflow_type)
         for file, arcs in result.trace.arcs.items() if result.trace else ():
             self.arcs[file].update((start, end) for start, end in arcs)
         result.trace = None

@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any, NamedTuple
 
+from pinwatch_ci.sources.applications import application_scope
 from pinwatch_ci.sources.documents import SYNC_OPTIONS, Document, Manifests
 from pinwatch_ci.sources.image_reference import ImageReference
 from pinwatch_core.durations import parse_duration
@@ -28,6 +29,7 @@ _INJECTED_WITH = {
 }
 _SECONDS = re.compile(r"[0-9]{1,9}(\.[0-9]+)?")
 _SHORTEST_PAUSE = timedelta(seconds=30)
+_DELETING = {"Replace=true", "Force=true"}
 _MOST_STEPS = 20
 _KUBERNETES_GRACE_SECONDS = 30
 _USUAL_GRACE_SECONDS = 60
@@ -154,10 +156,18 @@ def replicas_with_autoscaler(template: Document, manifests: Manifests) -> Spots:
             )
 
 
-def no_prune_protection(worker: Document, _: Manifests) -> Spots:
-    if {"Replace=true", "Force=true"} <= worker.sync_options:
+def no_prune_protection(worker: Document, manifests: Manifests) -> Spots:
+    if worker.role == "Application":
+        policy = worker.at("spec", "syncPolicy")
+        options = policy.get("syncOptions")
+        has_worker = application_scope(worker) in manifests.worker_scopes
+        if has_worker and isinstance(options, list) and {*map(str, options)} >= _DELETING:
+            yield Spot(
+                policy, "syncOptions", "Replace with Force deletes its worker's objects at every sync."
+            )
+    elif worker.sync_options >= _DELETING:
         yield Spot(worker.annotations, SYNC_OPTIONS, "Replace with Force deletes this object at every sync.")
-    elif _is_whole(worker) and not worker.prune_protected:
+    elif worker.role == "WorkerDeployment" and _is_whole(worker) and not worker.prune_protected:
         yield Spot(
             worker.body, "metadata", "Removing or renaming this in Git deletes every version, undrained."
         )
@@ -198,8 +208,22 @@ def is_hook(document: Document) -> bool:
     return document.role in ("Job", "Pod") and bool(phases) and not str(phases).startswith(("test", "Skip"))
 
 
-def hook_without_deadline(document: Document, _: Manifests) -> Spots:
-    if is_hook(document) and not document.at("spec").get("activeDeadlineSeconds"):
+def holds_back_a_worker(document: Document, manifests: Manifests) -> bool:
+    """A hook of an Application that has a worker. With no worker in sight, any hook may be one."""
+    if not is_hook(document):
+        return False
+    scopes = manifests.worker_scopes
+    return not scopes or any(_lies_in(document, scope) for scope in scopes)
+
+
+def _lies_in(document: Document, scope: str) -> bool:
+    """Plain files in a folder below a worker's are deployed with it."""
+    is_plain = not document.rendered_from and scope.endswith("/")
+    return document.scope == scope or (is_plain and document.scope.startswith(scope.removeprefix("./")))
+
+
+def hook_without_deadline(document: Document, manifests: Manifests) -> Spots:
+    if holds_back_a_worker(document, manifests) and not document.at("spec").get("activeDeadlineSeconds"):
         yield Spot(
             document.body, "spec", "If this hook hangs, the sync waits for ever and no release follows."
         )

@@ -89,6 +89,7 @@ RULES = (
         summary="A sync can delete the WorkerDeployment, which strands every pinned workflow.",
         remedy="Annotate it with argocd.argoproj.io/sync-options: Prune=false,Delete=false.",
         check=checks.no_prune_protection,
+        kinds=("WorkerDeployment", "Connection", "Application"),
     ),
     Rule(
         id="MissingReference",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from pinwatch_ci.lint.checks import is_hook
+from pinwatch_ci.lint.checks import holds_back_a_worker
 from pinwatch_ci.lint.rules import RULES
 from pinwatch_ci.sources.documents import Manifests
 from pinwatch_ci.sources.places import Places
@@ -15,7 +15,9 @@ from pinwatch_core.waivers import waiver
 
 
 def lint(manifests: Manifests) -> Report:
-    count = sum(document.is_temporal or is_hook(document) for document in manifests.documents)
+    count = sum(
+        document.is_temporal or holds_back_a_worker(document, manifests) for document in manifests.documents
+    )
     idle = "with these values the chart renders no worker; give the ones you deploy with --values"
     unknown = [*manifests.unknown, *(Unknown(str(chart), idle) for chart in manifests.idle_charts)]
     if not count and not unknown:

@@ -8,6 +8,7 @@ from enum import StrEnum
 from pinwatch_ci.sources.documents import Document
 from pinwatch_core.findings import Check, Severity
 from pinwatch_core.manifests import WorkerDeploymentSpec
+from pinwatch_core.waivers import waiver
 
 
 class Effect(StrEnum):
@@ -74,6 +75,18 @@ REVERT_DURING_ROLLOUT = Check(
     "A revert during a rollout. With a gate set, controller v1.8 leaves the abandoned build its share.",
     "Fix forward, or drop the gate in the revert and put it back afterwards.",
 )
+AUTOSCALER_LEFT_BEHIND = Check(
+    "AutoscalerLeftBehind",
+    Severity.WARNING,
+    "The controller owns a WorkerResourceTemplate, so it outlives its manifest and fights `replicas`.",
+    "After the sync, run `kubectl delete workerresourcetemplate NAME`.",
+)
+APPLICATION_RENAMED = Check(
+    "ApplicationRenamed",
+    Severity.WARNING,
+    "A worker passes from one Argo CD Application to another.",
+    "Keep the name. Or first take the old Application's finalizer off, and delete it once the new one syncs.",
+)
 RISKS = (
     STRANDS_WORK,
     WORKER_REMOVED,
@@ -84,6 +97,8 @@ RISKS = (
     SCALED_TO_ZERO,
     ROLLOUT_UNDER_WAY,
     REVERT_DURING_ROLLOUT,
+    AUTOSCALER_LEFT_BEHIND,
+    APPLICATION_RENAMED,
 )
 _RISK_OF = {
     Effect.STRANDS_WORK: STRANDS_WORK,
@@ -118,3 +133,9 @@ class WorkerPlan:
 
     def will(self, effect: Effect) -> bool:
         return any(note.effect is effect for note in self.notes)
+
+
+def fresh_waivers(old: Document | None, new: Document) -> dict[str, str]:
+    reasons = {risk.id: waiver(new.annotations, risk.id) for risk in RISKS}
+    earlier = old.annotations if old else {}
+    return {risk: reason for risk, reason in reasons.items() if reason and reason != waiver(earlier, risk)}

@@ -12,13 +12,14 @@ from pinwatch_ci.lint.checks import worker_reference
 from pinwatch_ci.plan import surroundings
 from pinwatch_ci.plan.applications import unseen_changes
 from pinwatch_ci.plan.changes import (
+    AUTOSCALER_LEFT_BEHIND,
     GATE_REMOVED,
     MIXED_RELEASE,
-    RISKS,
     SCALED_TO_ZERO,
     WORKER_REMOVED,
     Effect,
     WorkerPlan,
+    fresh_waivers,
 )
 from pinwatch_ci.plan.differences import Difference, differences, listed
 from pinwatch_ci.sources.documents import Document, Manifests
@@ -59,7 +60,10 @@ class Comparison:
             plan.waivers = fresh_waivers(old, new)
             self._changed(plan, old, new)
         elif (self.new if old else self.old).unknown:
-            plan.add(Effect.UNKNOWN, "It is on one side only, and the other could not be read in full.")
+            plan.add(
+                Effect.UNKNOWN,
+                f"It seems to be {'removed' if old else 'new'}, but not all manifests could be read.",
+            )
         elif new:
             plan.spec = WorkerDeploymentSpec.parse(new.at("spec"))
             plan.add(
@@ -77,7 +81,10 @@ class Comparison:
             "Deleted or renamed: the controller deletes every version without waiting for its workflows."
         )
         if old.prune_protected:
-            message += " Prune protection puts that off until a person deletes it."
+            message += " Prune protection puts that off until a person deletes it. Until then it keeps its "
+            message += (
+                "task queues' traffic, even from a worker that takes its place, and also after a revert."
+            )
         plan.add(Effect.STRANDS_WORK, message, WORKER_REMOVED)
 
     @cached_property
@@ -111,6 +118,9 @@ class Comparison:
                 plan.add(None, "The current build will have no workers.", SCALED_TO_ZERO)
         if self._scalers[0].get(old) != self._scalers[1].get(new):
             plan.add(Effect.SCALE, "The resources made for each version, such as its autoscaler, change.")
+            if gone := sorted(self._scalers[0].get(old, {}).keys() - self._scalers[1].get(new, {}).keys()):
+                message = f"WorkerResourceTemplate {listed(gone)} leaves Git, but Argo CD will not prune it."
+                plan.add(None, message, AUTOSCALER_LEFT_BEHIND)
         if before.rollout.gate and not after.rollout.gate:
             plan.add(None, f"The gate {before.rollout.gate.workflow_type} is removed.", GATE_REMOVED)
         elif (before.rollout, before.sunset) != (after.rollout, after.sunset):
@@ -182,12 +192,6 @@ def _if_understood(plan: WorkerPlan) -> Iterator[None]:
         yield
     except UnknownShape as error:
         plan.add(Effect.UNKNOWN, f"Not a whole, valid object: {error}")
-
-
-def fresh_waivers(old: Document | None, new: Document) -> dict[str, str]:
-    reasons = {risk.id: waiver(new.annotations, risk.id) for risk in RISKS}
-    earlier = old.annotations if old else {}
-    return {risk: reason for risk, reason in reasons.items() if reason and reason != waiver(earlier, risk)}
 
 
 def _compare_templates(plan: WorkerPlan, before: WorkerDeploymentSpec, after: WorkerDeploymentSpec) -> None:

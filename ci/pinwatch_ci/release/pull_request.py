@@ -22,21 +22,29 @@ from pinwatch_core.text import markdown, markdown_block, shell, span
 from pinwatch_worker.errors import PinwatchError
 
 
-def passed_histories(report: Path, image: ImageReference) -> tuple[int, bool]:
-    """How many histories passed, and whether inside this very image. Anything but a pass is refused."""
+@dataclass(frozen=True)
+class Replayed:
+    passed: int
+    in_this_image: bool
+    breaks: list[tuple[str, int, str]]  # Each older build, how many of its histories fail, and the reason.
+
+
+def passed_histories(report: Path, image: ImageReference) -> Replayed:
+    """Anything but a pass, or a break that was accepted, is refused."""
     try:
         data = json.loads(report.read_bytes())
         verdicts = Counter(result["verdict"] for result in data["results"])
+        breaks = [(each["build"], int(each["histories"]), each["reason"]) for each in data.get("breaks", ())]
         failed = data["unknown"] or any(finding["severity"] != "info" for finding in data["findings"])
     except (ValueError, TypeError, KeyError, RecursionError) as error:
         raise PinwatchError(
             f"{report} is not a JSON report of `pinwatch publish` or `replay`: {error!r}"
         ) from error
-    if failed or set(verdicts) != {"pass"}:
+    if failed or not verdicts or verdicts.keys() - {"pass", "broken"}:
         raise PinwatchError(f"the replay in {report} did not pass")
     if "image" in data and ImageReference.parse(str(data["image"])).digest != image.digest:
         raise PinwatchError(f"the replay in {report} was of another image: {data['image']}")
-    return verdicts["pass"], "image" in data
+    return Replayed(verdicts["pass"], "image" in data, breaks)
 
 
 @dataclass(frozen=True)
@@ -75,9 +83,7 @@ def _rollout(plan: WorkerPlan) -> RolloutSummary:
     )
 
 
-def pull_request_text(
-    bump: Bump, plans: Sequence[WorkerPlan], plan: Report, replay: tuple[int, bool] | None
-) -> str:
+def pull_request_text(bump: Bump, plans: Sequence[WorkerPlan], plan: Report, replay: Replayed | None) -> str:
     rollouts = [_rollout(each) for each in plans if each.spec and each.will(Effect.NEW_VERSION)]
     watch = []
     for namespace in dict.fromkeys(rollout.namespace for rollout in rollouts):

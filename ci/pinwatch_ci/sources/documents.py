@@ -87,6 +87,14 @@ class Manifests:
     def having(self, role: str) -> list[Document]:
         return [document for document in self.documents if document.role == role]
 
+    def declares(self, role: str, name: str) -> bool:
+        """Anywhere. Unlike `find`, this may be asked while documents are still being added."""
+        return any(name in (each.name, each.at("spec", "target").get("name")) for each in self.having(role))
+
+    @cached_property
+    def worker_scopes(self) -> set[str]:
+        return {worker.scope for worker in self.having("WorkerDeployment")}
+
     @cached_property
     def twins(self) -> set[tuple[str, str]]:
         """Namespace and name of each worker that is declared more than once, as for several clusters."""
@@ -105,11 +113,10 @@ class Manifests:
     @cached_property
     def _index(self) -> dict[tuple[str, str, str | None, str | None], Document]:
         """None stands for any. A scope with no worker of its own is shared, and is indexed as "" too."""
-        with_workers = {worker.scope for worker in self.having("WorkerDeployment")}
         index: dict[tuple[str, str, str | None, str | None], Document] = {}
         for document in self.documents:
             name = str(document.at("spec", "target").get("name") or document.name)  # An ExternalSecret's.
-            for scope in (document.scope, None, *([] if document.scope in with_workers else [""])):
+            for scope in (document.scope, None, *([] if document.scope in self.worker_scopes else [""])):
                 for namespace in (document.namespace, None):
                     index.setdefault((document.role, name, scope, namespace), document)
         return index

@@ -1,37 +1,43 @@
-"""From paths to the objects that would be applied. What cannot be read is listed, and the rest goes on."""
+"""From paths to the objects that would be applied. What cannot be read is listed, and the rest goes on.
+
+Plain files are read. A chart or a kustomization is rendered only if its files show a sign of a worker, or
+name something that a worker reads and that has not been found. So the rest of a repository cannot matter.
+"""
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import os
+import re
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from pinwatch_ci.git import checkout
+from pinwatch_ci.sources import signs
+from pinwatch_ci.sources.application_sets import applications_of, unread_placeholder
+from pinwatch_ci.sources.applications import FOLLOWED_OVERRIDES, sources_of, units_of
 from pinwatch_ci.sources.documents import Document, Manifests, objects_in
-from pinwatch_ci.sources.renderers import (
-    KUSTOMIZATION_NAMES,
-    FindProgram,
-    HelmRelease,
-    Kustomization,
-    releases_of,
-)
+from pinwatch_ci.sources.moves import add_moves_across
+from pinwatch_ci.sources.renderers import KUSTOMIZATION_NAMES, FindProgram, HelmRelease, Kustomization
 from pinwatch_ci.yaml_tree import BadFile, parse, read_bytes
 from pinwatch_core.findings import Unknown
+from pinwatch_core.lenient import mapping
+from pinwatch_core.pod_template import config_references
 
-Unit = TypeVar("Unit", HelmRelease, Kustomization)
+Unit = HelmRelease | Kustomization
 
 _SUFFIXES = (".yaml", ".yml", ".json")
-_TEMPORAL = b"temporal.io/v1"
+_TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2", ".tpl", ".tmpl", ".gotmpl", ".template", ".jsonnet", ".cue")
 _NOT_OURS = ("node_modules", "__pycache__", "site-packages")
+_OBJECT = re.compile(b"apiVersion")
+_TEMPLATE = "it is a template, which pinwatch cannot read. Render it, and give the output"
 # Most files are the same on both sides of a plan. Nothing changes a parsed object, so the sides can share it.
 _parse_once = functools.cache(parse)
 
 
-@dataclass(frozen=True)
+@dataclasses.dataclass(frozen=True)
 class Loader:
     program: FindProgram
     chart: Path | None = None  # With a chart, the paths are its values files.
@@ -48,43 +54,77 @@ class Loader:
             for path in paths
             for file, folder in _files(path, manifests.unknown, several=len(paths) > 1)
         }
-        charts = {file.parent: scope for file, scope in found.values() if file.name == "Chart.yaml"}
         overlays = [Kustomization(*entry) for entry in found.values() if entry[0].name in KUSTOMIZATION_NAMES]
-        covered = self._render_overlays(overlays, manifests)
+        covered = {file.absolute() for overlay in overlays for file in overlay.inputs()[:-1]}
         for absolute, (file, scope) in found.items():
             if absolute not in covered and file.name not in ("Chart.yaml", *KUSTOMIZATION_NAMES):
                 _read(file, scope, manifests, named=file in paths)
-        releases = [release for found in manifests.having("Application") for release in releases_of(found)]
-        deployed = {release.folder.resolve() for release in releases}
-        releases += [
-            HelmRelease(folder=folder, scope=scope, value_files=self.values)
-            for folder, scope in charts.items()
-            if folder.resolve() not in deployed
+        # A base is never applied alone, so only the outermost kustomizations are built.
+        loose = self._read_applications([o for o in overlays if o.file.absolute() not in covered], manifests)
+        manifests.documents += [
+            each for generator in manifests.having("ApplicationSet") for each in applications_of(generator)
         ]
-        rendered = self._render(releases, manifests)
-        busy = {document.scope for document in manifests.documents if document.is_temporal}
-        manifests.idle_charts = [
-            release.folder
-            for release in rendered
-            if not release.application and release.scope not in busy and _chart_mentions(release, _TEMPORAL)
+        units = [
+            unit for each in manifests.having("Application") for unit in _readable_units(each, manifests)
         ]
+        deployed = {unit.folder.resolve() for unit in units}
+        loose += [
+            HelmRelease(folder=file.parent, scope=scope, value_files=self.values)
+            for absolute, (file, scope) in found.items()
+            if file.name == "Chart.yaml" and absolute not in covered
+        ]
+        units += [unit for unit in loose if unit.folder.resolve() not in deployed]
+        self._render_what_matters(units, manifests, paths)
         return manifests
 
     def load_since(self, revision: str, path: Path) -> tuple[Manifests, Manifests]:
         """`path` at a git revision, and now. It may be new, or gone, but not both."""
-        with checkout(revision, path) as then:
+        with checkout(revision, path) as (root, then):
             earlier = Loader(
                 self.program, self.chart and then(self.chart), [then(file) for file in self.values]
             )
             old = earlier.load([then(path)]) if then(path).exists() else None
-        return old or Manifests(), Manifests() if old and not path.exists() else self.load([path])
+            sides = old or Manifests(), Manifests() if old and not path.exists() else self.load([path])
+            if not self.chart and path.resolve() != root:
+                add_moves_across(sides, lambda: (earlier.load([then(root)]), self.load([root])))
+        return sides
 
-    def _render_overlays(self, overlays: Sequence[Kustomization], manifests: Manifests) -> set[Path]:
-        """A base is never applied alone, so only the outermost are built. Returns the files they cover."""
-        inputs = {overlay: [file.absolute() for file in overlay.inputs()] for overlay in overlays}
-        bases = {file for files in inputs.values() for file in files[:-1]}
-        outermost = [overlay for overlay in overlays if overlay.file.absolute() not in bases]
-        return {file for overlay in self._render(outermost, manifests) for file in inputs[overlay]}
+    def _read_applications(self, overlays: Sequence[Unit], manifests: Manifests) -> list[Unit]:
+        """Those in kustomizations come first, since they say how all else is rendered. Returns the rest."""
+        carrying = [each for each in overlays if signs.files_show(each.inputs(), signs.APPLICATION)]
+        # One that also installs a chart, as Argo CD's own often does, would need the network for nothing.
+        with_charts = [each for each in carrying if signs.files_show(each.inputs(), signs.CHARTS)]
+        for overlay in with_charts:
+            for file in overlay.inputs():
+                _read(file, overlay.scope, written := Manifests(), named=False)
+                manifests.documents += (*written.having("Application"), *written.having("ApplicationSet"))
+        rendered = [each for each in carrying if each not in with_charts]
+        self._render(rendered, manifests)
+        return [each for each in overlays if each not in rendered]
+
+    def _render_what_matters(
+        self, units: Sequence[Unit], manifests: Manifests, given: Sequence[Path]
+    ) -> None:
+        named = {path.resolve() for path in given}
+        matters = [
+            unit.folder.resolve() in named or signs.files_show(_own_inputs(unit), signs.WORKER)
+            for unit in units
+        ]
+        rendered = self._render([unit for unit, does in zip(units, matters, strict=True) if does], manifests)
+        busy = {document.scope for document in manifests.documents if document.is_temporal}
+        manifests.idle_charts = [
+            unit.folder
+            for unit in rendered
+            if isinstance(unit, HelmRelease)
+            and not (unit.application or unit.scope in busy)
+            and signs.files_show(unit.folder.glob("templates/**/*"), signs.WORKER)
+        ]
+        if wanted := _not_found(manifests):
+            sign = re.compile(
+                rb"name\W*: *\W?(%s)(?![\w.-])" % b"|".join(re.escape(name.encode()) for name in wanted)
+            )
+            others = [unit for unit, does in zip(units, matters, strict=True) if not does]
+            self._render([unit for unit in others if signs.files_show(_own_inputs(unit), sign)], manifests)
 
     def _render(self, units: Sequence[Unit], manifests: Manifests) -> list[Unit]:
         def attempt(unit: Unit) -> list[Document] | BadFile:
@@ -96,16 +136,48 @@ class Loader:
         rendered = []
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for unit, result in zip(units, pool.map(attempt, units), strict=True):
-                if not isinstance(result, BadFile):
+                if isinstance(result, BadFile):
+                    manifests.unknown.append(Unknown(str(unit.folder), str(result)))
+                else:
                     manifests.documents += result
                     rendered.append(unit)
-                elif (
-                    self.chart
-                    or isinstance(unit, Kustomization)
-                    or _chart_mentions(unit, _TEMPORAL, b"dependencies:")
-                ):
-                    manifests.unknown.append(Unknown(str(unit.folder), str(result)))
         return rendered
+
+
+def _own_inputs(unit: Unit) -> list[Path]:
+    """An Application's file may hold many others, so only its inline values speak for it."""
+    return [
+        file for file in unit.inputs() if file != unit.application or getattr(unit, "inline_values", None)
+    ]
+
+
+def _readable_units(application: Document, manifests: Manifests) -> list[Unit]:
+    """An Application that cannot be followed is reported if it may deploy a worker."""
+    sources, units = sources_of(application), list(units_of(application))
+    overrides = {key for source in sources for key in mapping(source, "kustomize")}
+    followed = [application.name, application.at("spec", "destination").get("namespace")]
+    followed += [source.get(key) for source in sources for key in ("path", "helm", "kustomize")]
+    if placeholder := unread_placeholder(followed):
+        cause = f"pinwatch cannot tell what {placeholder} stands for"
+    elif others := sorted(overrides - {*FOLLOWED_OVERRIDES, "version"}):
+        cause = f"pinwatch does not apply its Kustomize setting {others[0]}"
+    else:
+        return units
+    if any(signs.files_show(_own_inputs(unit), signs.WORKER) for unit in units):
+        subject = f"{application.file}: Application {application.name}"
+        manifests.unknown.append(Unknown(subject, f"{cause}. Render it, and give the output"))
+    return []
+
+
+def _not_found(manifests: Manifests) -> set[str]:
+    """The names of ConfigMaps and Secrets that a worker reads."""
+    return {
+        reference.name
+        for worker in manifests.having("WorkerDeployment")
+        for spec in (worker.at("spec", "template"), worker.at("spec", "deployment", "template"))
+        for reference in config_references(spec)
+        if reference.name and not manifests.declares(reference.kind, reference.name)
+    }
 
 
 def _files(path: Path, unknown: list[Unknown], *, several: bool) -> Iterator[tuple[Path, str]]:
@@ -123,8 +195,11 @@ def _files(path: Path, unknown: list[Unknown], *, several: bool) -> Iterator[tup
             folders[:], names = [], ["Chart.yaml"]
         folders[:] = sorted(name for name in folders if not name.startswith(".") and name not in _NOT_OURS)
         for name in sorted(names):
+            file = Path(folder, name)
             if name.lower().endswith(_SUFFIXES) or name in KUSTOMIZATION_NAMES:
-                yield Path(folder, name), scope
+                yield file, scope
+            elif name.lower().endswith(_TEMPLATE_SUFFIXES) and signs.files_show([file], signs.OBJECT):
+                unknown.append(Unknown(str(file), _TEMPLATE))
 
 
 def _read(file: Path, scope: str, manifests: Manifests, *, named: bool) -> None:
@@ -132,17 +207,15 @@ def _read(file: Path, scope: str, manifests: Manifests, *, named: bool) -> None:
     content = None
     try:
         content = read_bytes(file)
-        if named or _mentions(content, b"apiVersion"):
+        if named or signs.text_shows(content, _OBJECT):
             manifests.documents += [Document(body, file, scope) for body in objects_in(_parse_once(content))]
     except BadFile as error:
-        if named or content is None or _mentions(content, _TEMPORAL, b"argoproj.io/v1"):
-            manifests.unknown.append(Unknown(str(file), str(error)))
-
-
-def _mentions(content: bytes, *words: bytes) -> bool:
-    narrow = content.replace(b"\0", b"")  # So that UTF-16 is searched too.
-    return any(word in narrow for word in words)
-
-
-def _chart_mentions(release: HelmRelease, *words: bytes) -> bool:
-    return any(_mentions(file.read_bytes(), *words) for file in release.folder.rglob("*") if file.is_file())
+        if (
+            named
+            or content is None
+            or any(signs.text_shows(content, s) for s in (signs.OBJECT, signs.APPLICATION))
+        ):
+            is_template = content is not None and re.search(rb"\{\{|\{%", content)
+            manifests.unknown.append(
+                Unknown(str(file), f"{_TEMPLATE} ({error})" if is_template else str(error))
+            )

@@ -51,6 +51,6 @@ class Places:
 def _feeds(source: Any, document: Document) -> bool:
     """Values feed every object. A manifest or a patch feeds its own, whose name may have been extended."""
     kind = mapping(source).get("kind")
-    if kind in (None, "Application"):
+    if kind in (None, "Application", "ApplicationSet"):
         return True
     return kind == document.body["kind"] and str(mapping(source, "metadata").get("name")) in document.name

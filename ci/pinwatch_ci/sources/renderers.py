@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import contextlib
 import hashlib
 import json
 import os
 import re
+import shutil
 import subprocess
-from collections.abc import Callable, Iterator, Mapping, Sequence
+import tempfile
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -36,6 +39,9 @@ class HelmRelease:
     flags: Sequence[str] = ()
     application: Path | None = None
 
+    def inputs(self) -> list[Path]:
+        return [*_files_under(self.folder), *self.value_files, *filter(None, [self.application])]
+
     def render(self, program: FindProgram) -> list[Document]:
         command = [program("helm"), "template", f"--name-template={self.name}", self.folder.absolute()]
         command += [f"--namespace={self.namespace or 'default'}", *self.flags]
@@ -53,8 +59,7 @@ class HelmRelease:
 
     def _fingerprint(self) -> bytes:
         """Of all that Helm reads, wherever it lies."""
-        walked = os.walk(self.folder, followlinks=True)
-        chart = sorted(Path(folder, name) for folder, _, names in walked for name in names)
+        chart = _files_under(self.folder)
         names = [str(file.relative_to(self.folder)) for file in chart]
         digest = hashlib.sha256(
             repr((self.name, self.namespace, self.flags, self.inline_values, names)).encode()
@@ -64,60 +69,13 @@ class HelmRelease:
         return digest.digest()
 
 
-def sources_of(application: Document) -> list[Mapping[str, Any]]:
-    return mappings(application.at("spec"), "sources") or [application.at("spec", "source")]
-
-
-def application_scope(application: Document) -> str:
-    return f"Application {application.name}"
-
-
-def releases_of(application: Document) -> Iterator[HelmRelease]:
-    """The charts of this repository that an Argo CD Application deploys, with its values."""
-    for source in sources_of(application):
-        path = source.get("path")
-        if not isinstance(path, str) or str(source.get("repoURL")).startswith("oci://"):
-            continue
-        ancestors = application.file.absolute().parents
-        root = next((folder for folder in ancestors if (folder / path / "Chart.yaml").is_file()), None)
-        if root is None:
-            continue
-        root = Path(os.path.relpath(root)) if not application.file.is_absolute() else root
-        helm = mapping(source, "helm")
-        listed = helm.get("valueFiles")
-        files = [_value_file(root, path, str(name)) for name in (listed if isinstance(listed, list) else [])]
-        values = (
-            json.dumps(helm["valuesObject"]) if helm.get("valuesObject") else str(helm.get("values") or "")
-        )
-        yield HelmRelease(
-            folder=root / path,
-            scope=application_scope(application),
-            name=str(helm.get("releaseName") or application.name),
-            namespace=str(application.at("spec", "destination").get("namespace") or ""),
-            value_files=[file for file in files if file.exists() or not helm.get("ignoreMissingValueFiles")],
-            inline_values=values.encode(),
-            flags=[_set_flag(parameter) for parameter in mappings(helm, "parameters")],
-            application=application.file,
-        )
-
-
-def _value_file(root: Path, chart: str, name: str) -> Path:
-    # Both /file and $reference/file start at a repository's root.
-    path = root / name.partition("/")[2] if name.startswith(("/", "$")) else root / chart / name
-    return Path(os.path.normpath(path))
-
-
-def _set_flag(parameter: Mapping[str, Any]) -> str:
-    value = str(parameter.get("value", ""))
-    if not value.startswith("{"):  # Argo CD takes a comma as text, except in a {list}.
-        value = re.sub(r"(?<!\\),", r"\\,", value)
-    return f"--set{'-string' if parameter.get('forceString') else ''}={parameter.get('name')}={value}"
-
-
 @dataclass(frozen=True)
 class Kustomization:
     file: Path
     scope: str
+    namespace: str = ""  # For objects that name none.
+    overrides: str = ""  # An Application's changes, as the JSON of a kustomization to put on top.
+    application: Path | None = None
 
     @property
     def folder(self) -> Path:
@@ -130,28 +88,74 @@ class Kustomization:
         return list(found)
 
     def render(self, program: FindProgram) -> list[Document]:
-        output, inputs = _run([program("kustomize"), "build", self.folder.absolute()]), self.inputs()
-        return [Document(body, self.file, self.scope, inputs) for body in objects_in(parse(output))]
+        inputs = self.inputs()
+        command: list[Any] = [program("kustomize"), "build", "--load-restrictor=LoadRestrictionsNone"]
+        with contextlib.ExitStack() as cleanup:
+            folder = self.folder.absolute()
+            for file in inputs:
+                if file.name in KUSTOMIZATION_NAMES and _settings(file).get("helmCharts"):
+                    command += ["--enable-helm", f"--helm-command={program('helm')}"]
+                    if not (home := _chart_home(file)).exists():  # Kustomize would leave its downloads there.
+                        cleanup.callback(shutil.rmtree, home, ignore_errors=True)
+            if self.overrides:
+                top = Path(cleanup.enter_context(tempfile.TemporaryDirectory(prefix="pinwatch-"))).resolve()
+                overlay = json.loads(self.overrides)
+                parts = [
+                    os.path.relpath(folder.resolve() / name, top) for name in overlay.get("components", ())
+                ]
+                overlay |= {"resources": [os.path.relpath(folder.resolve(), top)], "components": parts}
+                (top / KUSTOMIZATION_NAMES[0]).write_text(json.dumps(overlay))
+                folder = top
+            output = _run([*command, folder])
+        inputs = [*filter(None, [self.application if self.overrides else None]), *inputs]
+        return [
+            Document(body, self.file, self.scope, inputs, self.namespace)
+            for body in objects_in(parse(output))
+        ]
+
+
+def _files_under(folder: Path) -> list[Path]:
+    return sorted(
+        Path(inner, name) for inner, _, names in os.walk(folder, followlinks=True) for name in names
+    )
+
+
+def _settings(file: Path) -> Mapping[str, Any]:
+    try:
+        return mapping(next(iter(parse(read_bytes(file))), None))
+    except BadFile:
+        return {}  # Kustomize will say what is wrong with it.
+
+
+def _chart_home(file: Path) -> Path:
+    return file.parent / str(mapping(_settings(file), "helmGlobals").get("chartHome") or "charts")
 
 
 def _gather(file: Path, found: dict[Path, None], entered: set[Path]) -> None:
     entered.add(file.resolve())
-    try:
-        settings = mapping(next(iter(parse(read_bytes(file))), None))
-    except BadFile:
-        settings = {}  # Kustomize will say what is wrong with it.
+    settings, names = _settings(file), []
     for key in ("bases", "resources", "components", "patchesStrategicMerge", "patches", "patchesJson6902"):
         entries = settings.get(key)
-        for entry in entries if isinstance(entries, list) else []:
-            name = entry.get("path") if isinstance(entry, dict) else entry
-            if not isinstance(name, str) or "\n" in name:
-                continue
-            path = Path(os.path.normpath(file.parent / name))
-            if path.is_file():
-                found[path] = None
-            for inner in (path / usual for usual in KUSTOMIZATION_NAMES):
-                if inner.is_file() and inner.resolve() not in entered:
-                    _gather(inner, found, entered)
+        names += (
+            [e.get("path") if isinstance(e, dict) else e for e in entries]
+            if isinstance(entries, list)
+            else []
+        )
+    for chart in mappings(settings, "helmCharts"):
+        more = chart.get("additionalValuesFiles")
+        names += [chart.get("valuesFile"), *(more if isinstance(more, list) else ())]
+        found |= dict.fromkeys(
+            _files_under(Path(os.path.normpath(_chart_home(file) / str(chart.get("name")))))
+        )
+    for name in names:
+        if not isinstance(name, str) or "\n" in name:
+            continue
+        path = Path(os.path.normpath(file.parent / name))
+        if path.is_file():
+            found[path] = None
+        for inner in (path / usual for usual in KUSTOMIZATION_NAMES):
+            if inner.is_file() and inner.resolve() not in entered:
+                _gather(inner, found, entered)
     found[file] = None
 
 

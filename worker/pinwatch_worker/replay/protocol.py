@@ -97,6 +97,7 @@ class Facts:
     workflow_id: str = ""
     namespace: str = ""
     build: str = ""
+    pinned: bool = False  # At its last task. Such a run never meets another build's code unless it is moved.
     fingerprint: str = ""  # The same for every export of one state of one run, redacted or not.
     events: int = 0
     last_change: int = 0  # The last event that could alter a replay.
@@ -123,6 +124,7 @@ class Result:
     facts: Facts = field(default_factory=Facts)
     trace: Trace | None = None
     uncompared: int = 0  # Tasks whose commands were replayed, but whose data could not be compared.
+    lacks_activity: bool = False  # It replays, and fails only because an activity is not registered.
     skipped: bool = False  # Not replayed, because its workflow type keeps hanging.
     answer: dict[str, Any] = field(default_factory=dict)  # From the job's handler, as JSON.
 

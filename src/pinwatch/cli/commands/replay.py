@@ -26,6 +26,11 @@ if TYPE_CHECKING:
 @click.option(
     "--accept-drift", is_flag=True, help="Record each present drift in the corpus index as intended."
 )
+@click.option(
+    "--accept-break",
+    metavar="REASON",
+    help="Record in the corpus index that this code is not meant to replay the pinned histories that fail.",
+)
 @click.option("--coverage", is_flag=True, help="Show the lines and branches that no history reaches.")
 @click.option(
     "--show-values",

@@ -10,7 +10,7 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from temporalio.api.enums.v1 import EventType
+from temporalio.api.enums.v1 import EventType, VersioningBehavior
 from temporalio.api.history.v1 import History, HistoryEvent
 
 from pinwatch_worker.replay.protocol import Facts, Job
@@ -105,6 +105,14 @@ def last_change(events: Sequence[HistoryEvent]) -> int:
     return next(event.event_id for event in reversed(events) if event.event_type not in _NO_CHANGE)
 
 
+def _is_pinned(task: Any, override: Any) -> bool:
+    """An override that pins a run can be taken off again, so only one that unpins it counts."""
+    unpinned = (
+        override.auto_upgrade or override.behavior == VersioningBehavior.VERSIONING_BEHAVIOR_AUTO_UPGRADE
+    )
+    return task.versioning_behavior == VersioningBehavior.VERSIONING_BEHAVIOR_PINNED and not unpinned
+
+
 def read_facts(history: History, job: Job) -> Facts:
     first, last = history.events[0], history.events[-1]
     start = first.workflow_execution_started_event_attributes
@@ -118,7 +126,7 @@ def read_facts(history: History, job: Job) -> Facts:
         started=first.event_time.seconds,
         run_timeout=start.workflow_run_timeout.seconds or start.workflow_execution_timeout.seconds,
     )
-    queues, task, previous = set(), None, ""
+    queues, task, previous, override = set(), None, "", start.versioning_override
     moves: Counter[tuple[str, str]] = Counter()
     for event in history.events:
         kind: str = event.WhichOneof("attributes") or ""
@@ -138,6 +146,9 @@ def read_facts(history: History, job: Job) -> Facts:
         elif kind == "start_child_workflow_execution_initiated_event_attributes":
             facts.namespace = facts.namespace or body.namespace
             step = body.workflow_type.name
+        elif kind == "workflow_execution_options_updated_event_attributes":
+            if body.unset_versioning_override or body.HasField("versioning_override"):
+                override = body.versioning_override
         elif kind == "workflow_execution_signaled_event_attributes":
             step = body.signal_name
         elif kind == "workflow_execution_update_accepted_event_attributes":
@@ -147,6 +158,7 @@ def read_facts(history: History, job: Job) -> Facts:
             facts.route_ends = event.event_id
         previous = step
     facts.route = digest(facts.workflow_type, sorted(moves.items()))
+    facts.pinned = task is not None and _is_pinned(attributes(task), override)
     facts.build = build_of(attributes(task)) if task else ""
     facts.namespace = facts.namespace or "default"
     facts.activity_queues = sorted(queues)

@@ -72,7 +72,9 @@ class Engine:
         async def verdict(*, trace: bool) -> Result:
             replay = await self.replay(history, facts, trace=trace)
             if registered and (missing := list(self._unregistered(replay, history))):
-                return dataclasses.replace(replay.result, verdict="fail", problems=missing)
+                return dataclasses.replace(
+                    replay.result, verdict="fail", problems=missing, lacks_activity=True
+                )
             return replay.result
 
         result = await verdict(trace=trace)
