@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import Any, Final
+from typing import Any
 
 from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.history.v1 import History, HistoryEvent
@@ -18,7 +18,6 @@ from pinwatch_worker.replay.history.outline import Outline
 from pinwatch_worker.replay.history.timeline import Timeline
 from pinwatch_worker.replay.protocol import Facts
 
-_ADMITTED: Final = "workflow_execution_update_admitted_event_attributes"
 _PATCH_MARKERS = ("Version", "core_patch")
 
 
@@ -90,13 +89,8 @@ class Script:
         return made
 
     def next_task(self) -> Task:
-        """For a history that ends in a started task, with the updates that were admitted for it."""
-        previous = max(self.timeline.tasks, default=0)
-        events = self.history.events
-        admitted = (event for event in events[previous:] if event.HasField(_ADMITTED))
-        made = self._task(events, previous)
-        made.messages.extend(_message(attributes(event).request, event.event_id) for event in admitted)
-        return made
+        """For a history that ends in a started task. SDKs read an admitted update from its event."""
+        return self._task(self.history.events, max(self.timeline.tasks, default=0))
 
     def _task(self, events: Sequence[HistoryEvent], previous: int) -> Task:
         run_id = self.outline.run_id or self.start.original_execution_run_id or "unknown"
