@@ -29,7 +29,10 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install "$PINWATCH"
-      - run: docker login "${REPOSITORY%%/*}" --username "$USERNAME" --password-stdin <<< "$PASSWORD"
+      - run: |
+          registry=()  # A repository such as acme/shop names no host.
+          case ${REPOSITORY%%/*} in *.* | *:* | localhost) registry=("${REPOSITORY%%/*}") ;; esac
+          docker login "${registry[@]}" --username "$USERNAME" --password-stdin <<< "$PASSWORD"
         env:
           USERNAME: ${{ secrets.REGISTRY_USERNAME }}
           PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}

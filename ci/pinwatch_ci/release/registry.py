@@ -17,6 +17,10 @@ from pinwatch_worker.errors import PinwatchError
 _ABSENT = re.compile(
     r"(manifest|name)[ _]unknown|(artifact|repository) \S+ not found|:[\w.-]+: not found$", re.I
 )
+_IF_DENIED = (
+    ". Some registries say that of a repository that does not exist yet. If the login is right, create the "
+    "repository there, or push any other tag to it, and publish again."
+)
 _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/")
 _DIGEST = re.compile(r"digest: (sha256:[0-9a-f]{64})")
 
@@ -41,7 +45,10 @@ def refuse_existing(engine: ContainerEngine, target: ImageReference) -> None:
     except PinwatchError as error:
         if _ABSENT.search(str(error)):
             return
-        raise PinwatchError(f"cannot tell whether {target} exists, so it is not pushed: {error}") from error
+        hint = _IF_DENIED if "denied" in str(error).lower() else ""
+        raise PinwatchError(
+            f"cannot tell whether {target} exists, so it is not pushed: {error}{hint}"
+        ) from error
     raise PinwatchError(f"{target} exists already, and a tag is never moved. Use a new tag.")
 
 
