@@ -120,7 +120,7 @@ async def test_plain_workers_need_their_code_or_an_explicit_unproven(depot):
 
     refused = await depot.rescue("--build", "v1", "--yes")
     assert (refused.code, set(refused.outcomes.values())) == (1, {"refused"})
-    assert "--unproven" in refused.messages["a"]
+    assert "give the target's image with --image" in refused.messages["a"]
 
     code = ("--workflows", "tests.rescue.parcels", "--workflow-id", "a", "--workflow-id", "incompatible")
     proven = await depot.rescue(*code, "--unproven", "--yes", env={"FLAVOUR": "next"})

@@ -41,8 +41,8 @@ class Proof:
 class Rehearsals:
     """Proves runs on the code in one pool. With `private`, no message quotes a payload."""
 
-    def __init__(self, pool: Pool, *, private: bool = False) -> None:
-        self.pool, self._private = pool, private
+    def __init__(self, pool: Pool, *, private: bool = False, handler: str = REHEARSER) -> None:
+        self.pool, self._private, self._handler = pool, private, handler
         self._seeds, self._seeding = OtherSeeds(pool), asyncio.Lock()
 
     async def prove(self, client: Client, runs: Sequence[Sequence[str]]) -> dict[str, Proof]:
@@ -54,7 +54,7 @@ class Rehearsals:
                 history = await download(client, *ids)
             except RPCError as error:
                 return Result("unknown", [Problem(f"cannot download its history: {error.message}")])
-            job = Job(ids[0], client.namespace, handler=REHEARSER, request={"private": self._private})
+            job = Job(ids[0], client.namespace, handler=self._handler, request={"private": self._private})
             return await pool.run(job, history)
 
         async def one(ids: Sequence[str]) -> None:

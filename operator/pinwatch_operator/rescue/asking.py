@@ -96,7 +96,7 @@ def _read(events: Sequence[HistoryEvent], build: str) -> dict[str, Proof] | None
             return proofs_in(answer)
         if failure := task_failure([event]):
             if PROOF_WORKFLOW in failure:  # Each SDK names the type that it does not know.
-                raise CannotProve(f"{build} does not run pinwatch's proof workflow")
+                raise CannotProve(f"{build} has no proof workflow")
             raise CannotProve(f"pinwatch's proof workflow fails on {build}: {failure}")
         if kind == "workflow_execution_failed":
             raise CannotProve(f"pinwatch's proof workflow fails on {build}: {_cause(body.failure)}")

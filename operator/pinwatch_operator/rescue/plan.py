@@ -21,6 +21,10 @@ from pinwatch_worker.replay.rehearsal import position
 from pinwatch_worker.replay.rehearsal.judge import Rehearsal, Task, describe, judge, listed
 
 _GIVE_CODE = "give its code with --app or --workflows"
+_GIVE_WORKER = (
+    "to prove the run here, give the target's image with --image, its worker with --command, or its Python "
+    "code with --app or --workflows; --kube finds the image by itself"
+)
 _OLD_PROOF = (
     "the workers of {target} run an older pinwatch_worker, whose weaker proof does not cover what the next "
     "task does, local activities, cancellations, activities in flight or the versioning behaviour"
@@ -82,7 +86,7 @@ class Planner:
         if proof.verdict == "unknown":
             return Declined("unknown", f"no proof: {proof.message}")
         if proof.verdict == "unavailable" and not self.settings.unproven:
-            return Declined("refused", f"{proof.message}; {_GIVE_CODE}, or pass --unproven")
+            return Declined("refused", f"{proof.message}; {_GIVE_WORKER}")
         if proof.verdict == "drift" and not self.settings.allow_drift:
             why = f"drift on {self.target}: {proof.message}; if that is intended, pass --allow-drift"
             return Declined("refused", why)
@@ -104,6 +108,8 @@ class Planner:
             if queue in own_queues:
                 return Declined("refused", f"on {self.target}, {obstacle}")
         text = f"{self._replays(proof)}; next, {describe(rehearsal.task)}"
+        if rehearsal.task.does("local"):
+            text += "; what the code does with the local activity's result cannot be rehearsed"
         if not rehearsal.wake_unseen and not run.task_attempt:
             text += "; it will not be woken, so it keeps the override until its next task"
         if rehearsal.auto_upgrades:
@@ -111,13 +117,13 @@ class Planner:
         return Plan(
             evidence="rehearsal",
             proven=proof.last_change,
-            kind=run.workflow_type,
+            kind=(run.workflow_type, rehearsal.task.does("local")),
             task=rehearsal.task,
             wake="yes" if rehearsal.wake_unseen else "no",
             activity_queues=frozenset([*proof.activity_queues, *rehearsal.activity_queues]),
             text=text,
             gaps=[
-                f"activity {name} is in flight, and was not checked because the given code does not have it"
+                f"activity {name} is in flight, and was not checked because the proof cannot see its code"
                 for queue, name in rehearsal.unchecked.items()
                 if queue in own_queues
             ],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import asyncio
 from collections import defaultdict
+from collections.abc import Awaitable, Callable
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -12,16 +13,23 @@ from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.prover import Proof, Rehearsals
-from pinwatch_worker.replay.pool import Pool
 
 _RUNS_PER_QUESTION = 100
 _QUESTIONS_AT_ONCE = 2  # The worker replays for one while it downloads for the other.
 _GATHERING_SECONDS = 0.05
 
+# Starts runners with the code of a build.
+StartCode = Callable[[Version], Awaitable[Rehearsals]]
+
 
 class Prover:
-    def __init__(self, call: Calls, target: Version, local: Pool | None) -> None:
-        self._call, self._target, self._local = call, target, local and Rehearsals(local)
+    """Proves on `local` if it is given. `fallback` is for a target whose workers cannot give a proof."""
+
+    def __init__(
+        self, call: Calls, target: Version, local: Rehearsals | None, fallback: StartCode | None
+    ) -> None:
+        self._call, self._target, self._local = call, target, local
+        self._fallback, self._falling_back = fallback, asyncio.Lock()
         self._turns = asyncio.Semaphore(_QUESTIONS_AT_ONCE)
         self._unasked: dict[str, list[tuple[Run, asyncio.Future[Proof]]]] = defaultdict(list)
         self._greeted: dict[str, asyncio.Task[None]] = {}
@@ -57,6 +65,16 @@ class Prover:
     async def _greet(self, queue: str) -> None:
         """Asks about no runs, so that a worker without the proof workflow gets only one to fail on."""
         await self._ask(queue, [])
+        lack = self._failed.get(queue)
+        if self._fallback and lack and lack.verdict == "unavailable":
+            try:
+                async with self._falling_back:
+                    self._local = self._local or await self._fallback(self._target)
+                del self._failed[queue]
+            except PinwatchError as error:
+                self._failed[queue] = Proof(
+                    "unavailable", f"{lack.message}, and its image could not be run here: {error}"
+                )
 
     async def _ask(self, queue: str, runs: list[Run]) -> dict[str, Proof]:
         if queue not in self._failed:

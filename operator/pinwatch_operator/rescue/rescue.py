@@ -8,6 +8,7 @@ from pinwatch_core.progress import Progress
 from pinwatch_core.report import Report
 from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.outcomes import Outcome, rescue_report
+from pinwatch_operator.rescue.proofs import Prover, StartCode
 from pinwatch_operator.rescue.rescuer import Rescuer
 from pinwatch_operator.rescue.selection import Selection
 from pinwatch_operator.rescue.settings import Settings
@@ -15,16 +16,19 @@ from pinwatch_operator.rescue.target import find_target
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
-from pinwatch_worker.replay.pool import Pool
 
 # Most of these only wait: for a proof, for their turn, or for a failing task's attempt to end.
 _RUNS_IN_HAND = 1000
 
 
 async def rescue(
-    client: Client, selection: Selection, settings: Settings, local: Pool | None = None
+    client: Client,
+    selection: Selection,
+    settings: Settings,
+    code: StartCode | None = None,
+    fallback: StartCode | None = None,
 ) -> Report:
-    """`local` holds the target's code. Without it, the target's workers are asked for the proofs."""
+    """Without `code`, the target's workers give the proofs. If they have none, `fallback` is used."""
     call = Calls(client, patient=True)
     try:
         if why := (await call.learn_abilities()).rescue_obstacle:
@@ -42,12 +46,13 @@ async def rescue(
             f"{selection.deployment} has no build {selection.build}, and no run is pinned to it"
         )
 
+    prover = Prover(call, target.version, await code(target.version) if code else None, fallback)
     journal = Journal(settings.journal if settings.yes and workflow_ids else None)
     asked_with = {**vars(selection), **vars(settings), "journal": None, "to": target.version.build_id}
     journal.write(
         "begin", namespace=client.namespace, by=client.identity, runs=len(workflow_ids), **asked_with
     )
-    rescuer = Rescuer(call, selection, settings, target, local, journal)
+    rescuer = Rescuer(call, selection, settings, target, prover, journal)
     outcomes: dict[str, Outcome] = {}
 
     def record(workflow_id: str, outcome: Outcome) -> None:

@@ -28,7 +28,6 @@ from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.temporal.marks import Move, override_text, standing_move
 from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.errors import PinwatchError
-from pinwatch_worker.replay.pool import Pool
 
 _PROOFS_PER_RUN = 5
 # How long the first run of a kind is watched after its move, if it is busy, before others follow it.
@@ -54,13 +53,13 @@ class Rescuer:
         selection: Selection,
         settings: Settings,
         target: Target,
-        local: Pool | None,
+        prover: Prover,
         journal: Journal,
     ) -> None:
         self._call, self._selection, self._settings = call, selection, settings
         self._target, self._name, self._journal = target, target.version.build_id, journal
         self.pace, self.room = Pace(settings.concurrency), Room(call, settings.history_limit)
-        self._prover = Prover(call, target.version, local)
+        self._prover = prover
         self._planner = Planner(settings, self._name, target.takes_all == self._name)
         self._mover = Mover(target.version, target.takes_all, settings, journal, self.pace)
         self._reading = asyncio.Semaphore(settings.concurrency)

@@ -15,7 +15,7 @@ with workflow.unsafe.imports_passed_through():
     from tests.rescue.differential.programs import CHANGED, HOLDING, WAITS, case
 
 OPTIONS = {
-    "start_to_close_timeout": timedelta(seconds=60),
+    "start_to_close_timeout": timedelta(seconds=30),
     "retry_policy": RetryPolicy(initial_interval=timedelta(seconds=4), backoff_coefficient=1),
 }
 

@@ -242,4 +242,6 @@ def harm_by_the_end(case, outcome, run, twin):
     begun, expected = (
         [e for e in each[1] if e[0] <= case.stop and e[0].is_integer()] for each in (run, twin)
     )
+    if case.old[case.stop].kind == "local":  # Its arguments are in no history, so they are the new build's.
+        begun, expected = ([place for place, _ in each] for each in (begun, expected))
     return None if begun == expected else f"of the steps that it had begun it took {begun}, not {expected}"

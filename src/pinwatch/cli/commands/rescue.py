@@ -59,7 +59,11 @@ if TYPE_CHECKING:
 )
 @candidate_options
 @options.connection
-@click.option("--kube", is_flag=True, help="Take Temporal's address and credentials from the cluster.")
+@click.option(
+    "--kube",
+    is_flag=True,
+    help="Take Temporal's address and credentials, and the target's image, from the cluster.",
+)
 @options.context
 @options.report_format
 def command(
@@ -79,15 +83,17 @@ def command(
 ) -> None:
     """Move pinned runs to a live build, each after a proof.
 
-    A target on pinwatch_worker proves each run itself. For plain Python workers, give the target's code with
-    --workflows or --app. A run whose task fails on the target is put back, and the rescue stops there. If it
-    is interrupted, run it again, from any machine. Exits 1 if a run stays stranded or comes to harm.
+    A target on pinwatch_worker proves each run itself. For any other, give its image with --image, its worker
+    with --command, or its Python code; with --kube, the image is found in the cluster. A run whose task fails
+    on the target is put back, and the rescue stops there. If it is interrupted, run it again, from any
+    machine. Exits 1 if a run stays stranded or comes to harm.
     """
     if context and not kube:
         raise click.UsageError("--context needs --kube")
     import asyncio
     import contextlib
 
+    from pinwatch.cli.target_code import TargetCode
     from pinwatch_operator.access import Access
     from pinwatch_operator.rescue.journal import default_path
     from pinwatch_operator.rescue.rescue import rescue
@@ -106,10 +112,14 @@ def command(
         else:
             way = access.local(namespace)
         client = await connect_to(way, runtime=quiet_runtime())
-        has_code = candidate.code.app or candidate.code.modules or candidate.image or candidate.python
-        async with candidate.pool() if has_code else contextlib.nullcontext() as local:
+        async with contextlib.AsyncExitStack() as stack:
+            code = TargetCode(candidate, access if kube else None, client.namespace, stack)
             return await rescue(
-                client, selection, Settings(journal=journal or default_path(), **settings), local
+                client,
+                selection,
+                Settings(journal=journal or default_path(), **settings),
+                code=code.start if code.is_named else None,
+                fallback=code.start if kube else None,
             )
 
     with clear_errors(output_format, lists=("runs",)):

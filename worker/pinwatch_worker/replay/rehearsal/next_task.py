@@ -1,4 +1,4 @@
-"""Extend an open run's history with the task that a move would give it, so that replay carries it out."""
+"""Extend an open run's history with the task that a move would give it, and name what the code does in it."""
 
 from __future__ import annotations
 
@@ -6,12 +6,21 @@ from collections.abc import Sequence
 
 from temporalio.api.history.v1 import History, HistoryEvent
 
+from pinwatch_worker.replay.compare.steps import Step
 from pinwatch_worker.replay.history.facts import add_event
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL
+from pinwatch_worker.replay.rehearsal.judge import Action, Effect
 from pinwatch_worker.replay.rehearsal.position import kind_of
 
 # By default the server tells a run to continue as new from this many events on.
 _LONG_HISTORY = 4096
+_EFFECTS: dict[str, Effect] = {
+    "schedule_local_activity": "local",
+    "complete_workflow_execution": "complete",
+    "fail_workflow_execution": "fail",
+    "cancel_workflow_execution": "cancel",
+    "continue_as_new_workflow_execution": "continue",
+}
 
 
 def with_next_task(events: Sequence[HistoryEvent]) -> History:
@@ -43,6 +52,10 @@ def with_wake(events: Sequence[HistoryEvent]) -> History:
     request = {"meta": {"update_id": WAKE_SIGNAL}, "input": {"name": WAKE_SIGNAL}}
     add_event(history, "workflow_execution_update_admitted", request=request)
     return with_next_task(history.events)
+
+
+def action_of(step: Step) -> Action:
+    return Action(_EFFECTS.get(step.kind.command, "step"), step.phrase)
 
 
 def _without_task_in_flight(events: Sequence[HistoryEvent]) -> History:

@@ -70,6 +70,15 @@ def waiting(events: Sequence[HistoryEvent]) -> list[str]:
     return found or ([UNFINISHED_LOCAL_ACTIVITY] if _kept_alive(events) else [])
 
 
+def is_idle(events: Sequence[HistoryEvent]) -> bool:
+    return not waiting(events) and not any(map(reaches_code, undelivered(events)))
+
+
+def time_is_no_reason(reasons: Sequence[str]) -> bool:
+    """The time that has passed is a good reason to act for a run whose timer has fired, and for a new one."""
+    return bool(reasons) and {START, TIMER, UNFINISHED_LOCAL_ACTIVITY}.isdisjoint(reasons)
+
+
 def _reason(event: HistoryEvent, events: Sequence[HistoryEvent]) -> str | None:
     kind, body = kind_of(event), attributes(event)
     if kind == "workflow_execution_signaled":

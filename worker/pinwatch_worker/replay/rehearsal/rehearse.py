@@ -19,17 +19,15 @@ from pinwatch_worker.replay.history.timeline import Timeline
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL, Facts, Job, Result
 from pinwatch_worker.replay.rehearsal import position
 from pinwatch_worker.replay.rehearsal.activities import argument_problem, find
-from pinwatch_worker.replay.rehearsal.judge import Action, Effect, Rehearsal, Task
-from pinwatch_worker.replay.rehearsal.next_task import with_clock_stopped, with_next_task, with_wake
+from pinwatch_worker.replay.rehearsal.judge import Rehearsal, Task
+from pinwatch_worker.replay.rehearsal.next_task import (
+    action_of,
+    with_clock_stopped,
+    with_next_task,
+    with_wake,
+)
 from pinwatch_worker.replay.runner.engine import Engine, Replay
 
-_EFFECTS: dict[str, Effect] = {
-    "schedule_local_activity": "local",
-    "complete_workflow_execution": "complete",
-    "fail_workflow_execution": "fail",
-    "cancel_workflow_execution": "cancel",
-    "continue_as_new_workflow_execution": "continue",
-}
 # The SDK's words for an update that has no handler. With any other answer, the wake counts as seen.
 _NO_HANDLER = b"expected but not found"
 
@@ -43,8 +41,7 @@ class Rehearser:
         if events[-1].event_type in CLOSING:
             return await self._engine.judge(history, facts)
         waiting = position.waiting(events)
-        idle = not waiting and not any(map(position.reaches_code, position.undelivered(events)))
-        woken = await self._woken(events, facts) if idle else None
+        woken = await self._woken(events, facts) if position.is_idle(events) else None
         tried = with_wake(events) if woken else with_next_task(events)
         replay = woken or await self._engine.replay(tried, facts)
         result = replay.result
@@ -55,15 +52,13 @@ class Rehearser:
 
         last_task = max(Timeline(history).tasks, default=0)
         steps = _new_steps(replay, last_task)
-        # Time is a good reason for a run whose timer has fired, and a new run has every reason.
-        exempt = {position.START, position.TIMER, position.UNFINISHED_LOCAL_ACTIVITY}
         by_clock = False
-        if steps and waiting and exempt.isdisjoint(waiting):
+        if steps and position.time_is_no_reason(waiting):
             stopped = await self._engine.replay(with_clock_stopped(events, last_task), facts)
             by_clock = not _new_steps(stopped, last_task)
         task = Task(
             waiting=waiting,
-            actions=[Action(_EFFECTS.get(step.kind.command, "step"), step.phrase) for step in steps],
+            actions=[action_of(step) for step in steps],
             by_clock=by_clock,
             cancel_requested=position.cancel_requested(events),
         )
