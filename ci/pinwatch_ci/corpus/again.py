@@ -54,7 +54,7 @@ async def redact_again(corpus: Corpus, candidate: Candidate, how: Redaction, nam
 
     # The files change only at the end, together with the index, so that an interrupted run changes nothing.
     try:
-        async with candidate.pool(4 * len(files.found)) as pool:
+        async with candidate.pool(4 * len(files.found), files.usual_namespace) as pool:
             await files.each(one, pool, "Redacting")
         for stage, fixture in staged.items():
             stage.replace(corpus.folder / fixture.file)

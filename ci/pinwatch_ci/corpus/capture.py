@@ -72,7 +72,8 @@ async def capture(
 ) -> Report:
     """With `per_path` None, every history is kept."""
     count = len(source.found) + len(corpus.fixtures) if isinstance(source, Files) else None
-    async with candidate.pool(count and 4 * count) as pool:
+    namespace = source.usual_namespace if isinstance(source, Files) else source.client.namespace
+    async with candidate.pool(count and 4 * count, namespace) as pool:
         collector = _Collector(corpus, pool, how, per_path)
         if per_path:
             await Files.under([corpus.folder]).each(collector.count_existing, pool, "Reading the corpus")
@@ -118,7 +119,9 @@ class _Collector:
         name = result.facts.workflow_type
         if result.verdict not in ("pass", "drift", "fail") or not result.facts.events:
             return Captured.withheld(history.name, result)
-        if name in LIBRARY_WORKFLOWS or not self._pool.knows(name):
+        # An unmodified worker tells which types it has only by refusing the others.
+        is_refused = any(problem.summary.endswith(" is not registered") for problem in result.problems)
+        if name in LIBRARY_WORKFLOWS or not self._pool.knows(name) or is_refused:
             return Captured(history.name, "other-type", name)
         if not result.facts.completed_tasks:
             return Captured(history.name, "not-started")

@@ -14,7 +14,7 @@ from pinwatch_worker.replay.history.descriptors import is_map
 #   value       by a pseudonym
 #   key         likewise; it is a key of a map
 #   name        likewise, unless the code knows it: a signal, an update, a failure's type, a task queue
-#   command id  by what the code now makes, since replay checks it: the id of a child or an activity
+#   command id  by what the code now makes, since replay checks it: the id of a child, an activity or a timer
 #   setting     by a pseudonym, unless it is a default or a literal
 #   seconds     likewise, in any unit of time
 #   limit       likewise, but rounded up, since `patches` reads from it how long a run can live
@@ -39,9 +39,20 @@ _NAMES = re.compile(
     r"|TaskQueue\.(normal_)?name"
 )
 _COMMAND_IDS = re.compile(
-    r"ActivityTaskScheduledEventAttributes\.activity_id"
+    r"ActivityTaskScheduledEventAttributes\.activity_id|TimerStartedEventAttributes\.timer_id"
     r"|StartChildWorkflowExecutionInitiatedEventAttributes\.workflow_id"
 )
+
+# The entries in the markers of each SDK. These say which patch, local activity or side effect a marker is.
+MARKER_BOOKKEEPING = {
+    "core_patch": {"patch-data"},
+    "Version": {"change-id", "changeId", "version", "version-search-attribute-updated", "upsertSA"},
+    "LocalActivity": {"activityId", "type", "time", "meta"},
+    "SideEffect": {"side-effect-id"},
+    "MutableSideEffect": {"side-effect-id", "id", "skipCount", "mutable-side-effect-call-counter"},
+}
+MARKER_VALUES = {"data", "input", "result"}
+GO_LOCAL_ACTIVITY_DATA = {"ActivityID", "ActivityType", "ReplayTime", "Attempt", "Backoff"}
 
 
 @functools.cache

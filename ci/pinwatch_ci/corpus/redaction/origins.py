@@ -21,6 +21,11 @@ _UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\b[0-9a-f]{8}
 _EPOCH = re.compile(r"\b(\d{10})(?:\d{3}){0,3}(?:\.\d+)?\b")
 _COMPACT_DATE = re.compile(r"\b(\d{4})(\d\d)(\d\d)(?:T?\d{4,6}Z?)?\b")
 _DIGIT = re.compile(r"\d")
+_WITH_IDS = {
+    "activity_task_scheduled_event_attributes": "activity_id",
+    "start_child_workflow_execution_initiated_event_attributes": "workflow_id",
+    "timer_started_event_attributes": "timer_id",
+}
 _RANDOM_WORDS_PER_EVENT = 16
 
 
@@ -57,6 +62,10 @@ class Origins:
                 self._run_ids.update((body.base_run_id, body.new_run_id))
             elif hasattr(body, "workflow_execution"):
                 self._run_ids.add(body.workflow_execution.run_id)
+            if not vocabulary.is_complete and kind in _WITH_IDS:
+                # Other SDKs make these ids from the run's id, in ways of their own. No secret is an id.
+                made = getattr(body, _WITH_IDS[kind])
+                self._run_ids.update([made.lower()] if _UUID.fullmatch(made) and len(made) == 36 else ())
         self._name_words = {word for name in self.names for word in words(name)}
         self._fractions = {round(time % 1, 3) for time in self.task_times}
 

@@ -8,7 +8,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-REDACTOR = "pinwatch_ci.corpus.redaction.python_job:Redactor"
+REDACTOR = "pinwatch_ci.corpus.redaction.job:Redactor"
 # Recorded with each history. Raise it when histories that were redacted before should be redacted again.
 RULES = 2
 # In a field's name, it stands between a string and the parts of the JSON that the string holds.

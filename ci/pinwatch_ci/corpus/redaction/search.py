@@ -8,6 +8,7 @@ rules allow. Everything here stays in memory.
 
 from __future__ import annotations
 
+import re
 from collections import defaultdict, deque
 from collections.abc import Awaitable, Callable, Iterable, Sequence
 from dataclasses import dataclass, field
@@ -18,7 +19,7 @@ from pinwatch_ci.corpus.redaction.draft import Choice, Plan, Unit
 from pinwatch_ci.corpus.redaction.guard import shares_a_part
 from pinwatch_ci.corpus.redaction.quantities import quantity
 from pinwatch_ci.corpus.redaction.request import Withheld
-from pinwatch_ci.corpus.redaction.substitutes import BROAD_WAYS, RANGE, SMALL, Substitutes, Way, ways_for
+from pinwatch_ci.corpus.redaction.substitutes import BROAD_WAYS, KEY, RANGE, SMALL, Substitutes, Way, ways_for
 from pinwatch_ci.corpus.redaction.trial import Trial
 from pinwatch_ci.corpus.redaction.vocabulary import words
 from pinwatch_ci.corpus.redaction.walk import Value
@@ -26,6 +27,8 @@ from pinwatch_ci.corpus.redaction.walk import Value
 T = TypeVar("T")
 _FEW = 40  # Up to this many values are narrowed down one by one. More are treated field by field.
 _MOST_HALVES = 64
+_LOOKED_UP = ("(key)", ".signal_name", ".accepted_request.input.name")
+_ONE_WORD = re.compile(r"[A-Za-z_][\w-]{0,63}")
 
 
 @dataclass
@@ -95,7 +98,12 @@ class Search:
         return {**self._plan, **{unit: Choice(unit.value, why) for unit, why in stayed.items()}}
 
     def _may_stay(self, unit: Unit) -> str | None:
-        return None if unit in self._banned else self._substitutes.may_stay(unit)
+        if unit in self._banned:
+            return None
+        is_key = self._left.get(unit, "").endswith(_LOOKED_UP) and _ONE_WORD.fullmatch(str(unit.value))
+        if is_key and not self._trial.rules.vocabulary.is_complete:
+            return KEY  # Only this very word will do, so it is spelled in code that was not read.
+        return self._substitutes.may_stay(unit)
 
     def _as_before(self) -> Plan:
         plan: dict[Unit, Choice] = {}
@@ -186,6 +194,8 @@ class Search:
         fields = ", ".join(dict.fromkeys(self._left[unit] for unit in stuck))
         why = await self._trial.what_changes({unit: c for unit, c in self._plan.items() if unit not in stuck})
         if any(isinstance(unit.value, bytes) for unit in stuck):
+            if not self._trial.rules.vocabulary.is_complete:
+                return f"replay needs {fields}, which only the worker's own codec or converter can read"
             return (
                 f"replay needs {fields}, whose format pinwatch cannot read. Name the code with --app, so "
                 "that its codec and converter are used; if they are, give the converter the methods "

@@ -25,6 +25,7 @@ RANGE = "only its side of a threshold stays; the value is made up"
 PATTERN = "only what a pattern in the code demands stays; the rest is made up"
 SMALL = "it is a whole number under 100 that decides the path, and no other does"
 NAME = "it is the name of an activity, a workflow, a queue or a handler, and decides the path"
+KEY = "it is a key or a handler's name that the worker looks up"
 LIBRARY = "it is one of the values that a library's type allows, and the code needs it"
 
 _LONGEST_MATCHED = 300
@@ -220,7 +221,7 @@ def ways_for(may_stay: set[str | None]) -> Iterator[Way]:
     """`may_stay` has what `Substitutes.may_stay` says of each value. Each way that applies costs a replay."""
     make = Substitutes
     yield Way(make.shared)
-    if may_stay == {NAME}:  # No look-alike will do for those.
+    if may_stay <= {NAME, KEY}:  # No look-alike will do for those.
         return
     yield from (Way(make.shared, salt) for salt in (1, 2))
     if may_stay != {SMALL}:

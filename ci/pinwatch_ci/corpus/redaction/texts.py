@@ -11,7 +11,12 @@ from google.protobuf.duration_pb2 import Duration
 from google.protobuf.message import Message
 from temporalio.api.common.v1 import Payload
 
-from pinwatch_ci.corpus.redaction.event_fields import BOOKKEEPING, PAYLOAD_FORMAT
+from pinwatch_ci.corpus.redaction.event_fields import (
+    BOOKKEEPING,
+    MARKER_BOOKKEEPING,
+    MARKER_VALUES,
+    PAYLOAD_FORMAT,
+)
 from pinwatch_ci.corpus.redaction.vocabulary import Vocabulary
 from pinwatch_ci.corpus.redaction.walk import Value
 from pinwatch_worker.replay.history.descriptors import is_map, is_repeated
@@ -41,8 +46,10 @@ def _items(message: Any, field: Any, value: Any) -> list[Any]:
         return list(value) if is_repeated(field) else [value]
     if field.name == "details" and (local := local_activity_of(message)):
         return [local.activity_id, *(value[key] for key in value if key != "data")]
-    # The names of search attributes are registered on the server.
-    return [*value.values(), *(() if field.name == "indexed_fields" else value)]
+    if field.name == "indexed_fields":  # Their names are registered on the server.
+        return list(value.values())
+    own = {*MARKER_BOOKKEEPING.get(getattr(message, "marker_name", ""), ()), *MARKER_VALUES}
+    return [*value.values(), *(key for key in value if key not in own)]
 
 
 @functools.cache

@@ -73,7 +73,7 @@ class Trial:
         self._most_replays = max(_FEWEST_REPLAYS, min(_MOST_REPLAYS, _MOST_EVENTS // len(history.events)))
         self._tried: dict[frozenset[tuple[Unit, Value]], bool] = {}
         self._counting: set[str] = set()
-        self._held: tuple[object, Draft, History, Observed] | None = None
+        self._held: tuple[Draft, History, Observed] | None = None
         if rules.redaction.keep or rules.redaction.never_keep:
             self._rewritten(rules.notice)
 
@@ -89,7 +89,7 @@ class Trial:
             self._held = None
             draft, history, seen = await self._attempt(plan)
             self._tried[key] = self._is_on_course(seen)
-            self._held = (key, draft, history, seen) if self._tried[key] else None
+            self._held = (draft, history, seen) if self._tried[key] else None
         return self._tried[key]
 
     def _is_on_course(self, seen: Observed) -> bool:
@@ -145,9 +145,7 @@ class Trial:
                     wanted[first.event][unit.value] = given
         found: dict[Value, Value] = {}
         for number, given_for in wanted.items():
-            fresh = copy.deepcopy(history.events[number - 1])
-            seen.sent[number](attributes(fresh))
-            after = self._values(fresh)
+            after = self._sent_values(history, seen, number)
             for name, values in self._values(copy.deepcopy(self._history.events[number - 1])).items():
                 for old, new in zip(values, after[name], strict=False):
                     is_news = old in given_for and new != given_for[old] and len(str(old)) >= _SHORTEST_ECHO
@@ -158,6 +156,25 @@ class Trial:
                     ):
                         found.setdefault(old, new)
         return found
+
+    def _sent_values(self, history: History, seen: Observed, number: int) -> dict[str, list[Value]]:
+        fresh = copy.deepcopy(history.events[number - 1])
+        seen.sent[number](attributes(fresh))
+        return self._values(fresh)
+
+    async def keys_sent(self, plan: Plan) -> set[str]:
+        """Keys of the original that the code sends although it was not given them. So it spells them out."""
+        draft, history, seen = await self._outcome(plan)
+        changed = {problem.event for problem in seen.result.problems} & seen.sent.keys()
+        fields = (item for number in changed for item in self._sent_values(history, seen, number).items())
+        keys = {str(key) for name, values in fields if name.endswith("(key)") for key in values}
+        return {
+            key
+            for key in keys
+            if (str, key) in draft.originals
+            and key.isidentifier()
+            and key not in self.rules.vocabulary.environment
+        }
 
     def _values(self, event: HistoryEvent) -> dict[str, list[Value]]:
         values: dict[str, list[Value]] = defaultdict(list)
@@ -178,12 +195,14 @@ class Trial:
             return f"the code takes another branch at {place}"
         return f"the replay stops: {problem.text(private=True)}" if problem else "the code takes another path"
 
-    async def finish(self, plan: Plan) -> Redacted:
-        if self._held and self._held[0] == _key(plan) and self._held[1].plan == plan:
-            _, draft, history, seen = self._held
-        else:
+    async def _outcome(self, plan: Plan) -> tuple[Draft, History, Observed]:
+        if not (self._held and self._held[0].plan == plan):
             self._held = None
-            draft, history, seen = await self._attempt(plan)
+            self._held = await self._attempt(plan)
+        return self._held
+
+    async def finish(self, plan: Plan) -> Redacted:
+        draft, history, seen = await self._outcome(plan)
         self._held, result = None, seen.result
         guard = Guard(draft, self.origins)
         kept = {name: why for (_, name), why in draft.kept.items()}

@@ -42,6 +42,9 @@ class Vocabulary:
     model_patterns: set[str] = field(default_factory=set)
     environment: list[str] = field(default_factory=list)  # Values of the variables that the code names.
 
+    # False where the source was only scanned, and the models of libraries are not known.
+    is_complete: bool = True
+
     def add_names(self, names: Iterable[str]) -> None:
         for name in names:
             self.names.add(_bare(name))

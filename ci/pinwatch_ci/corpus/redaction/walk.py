@@ -16,12 +16,19 @@ from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.converter import PayloadConverter
 
 from pinwatch_ci.corpus.redaction.contents import open_payload, open_raw
-from pinwatch_ci.corpus.redaction.event_fields import PAYLOAD_FORMAT, Role, treatment
+from pinwatch_ci.corpus.redaction.event_fields import (
+    GO_LOCAL_ACTIVITY_DATA,
+    MARKER_BOOKKEEPING,
+    MARKER_VALUES,
+    PAYLOAD_FORMAT,
+    Role,
+    treatment,
+)
 from pinwatch_ci.corpus.redaction.request import EMBEDDED
 from pinwatch_ci.corpus.redaction.vocabulary import Vocabulary
 from pinwatch_worker.replay.compare.steps import CHANGE_VERSION
 from pinwatch_worker.replay.history.descriptors import is_repeated
-from pinwatch_worker.replay.history.facts import LOCAL_ACTIVITY_MARKER, PATCH_MARKER, attributes, event_name
+from pinwatch_worker.replay.history.facts import LOCAL_ACTIVITY_MARKER, attributes, event_name
 from pinwatch_worker.replay.history.payloads import UNREADABLE, read_value, write_value
 from pinwatch_worker.replay.protocol import NOT_RECORDED
 
@@ -112,16 +119,13 @@ class Walker:
         return name == "timer_id" or int(value) <= self._event
 
     def _map(self, message: Any, name: str, entries: Any, path: str) -> None:
-        marker = getattr(message, "marker_name", None)
+        marker = getattr(message, "marker_name", "")
         for key in sorted(entries):
-            if (marker, key) == (PATCH_MARKER, "patch-data") or (name, key) == (
-                "indexed_fields",
-                CHANGE_VERSION,
-            ):
+            if key in MARKER_BOOKKEEPING.get(marker, ()) or (name, key) == ("indexed_fields", CHANGE_VERSION):
                 continue
-            if (marker, key) == (LOCAL_ACTIVITY_MARKER, "data") and self._local_activity(entries[key], path):
+            if key == "data" and self._local_activity(marker, entries[key], path):
                 continue
-            registered = marker in (PATCH_MARKER, LOCAL_ACTIVITY_MARKER) or name == "indexed_fields"
+            registered = name == "indexed_fields" or (marker and key in MARKER_VALUES)
             new, inner = (key, f"{path}.{key}") if registered else self._key(key, path)
             if isinstance(entries[key], str):
                 entries[new] = self._leaf(entries[key], inner)
@@ -132,10 +136,12 @@ class Walker:
             if new != key:
                 del entries[key]
 
-    def _local_activity(self, details: Payloads, path: str) -> bool:
+    def _local_activity(self, marker: str, details: Any, path: str) -> bool:
         """All bookkeeping, except for an id that the code chose and the pause before a retry."""
         with contextlib.suppress(*UNREADABLE, LookupError, TypeError, AttributeError):
             data = read_value(details.payloads[0])
+            if marker != LOCAL_ACTIVITY_MARKER:
+                return marker == "LocalActivity" and data.keys() == GO_LOCAL_ACTIVITY_DATA
             if data["activity_id"] != str(data["seq"]):
                 data["activity_id"] = self._leaf(data["activity_id"], f"{path}.activity_id", "command id")
             if pause := data.get("backoff"):

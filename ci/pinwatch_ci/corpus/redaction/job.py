@@ -1,4 +1,4 @@
-"""The job that redacts a history in a Python runner, with the replay engine as its judge."""
+"""The job that redacts a history in a runner. Its judge is the runner's engine: Python's, or the stand-in."""
 
 from __future__ import annotations
 
@@ -8,16 +8,19 @@ import functools
 import json
 from collections import defaultdict
 from operator import attrgetter
+from pathlib import Path
 
 from google.protobuf.json_format import MessageToDict
 from temporalio.api.history.v1 import History
 
 from pinwatch_ci.corpus.redaction.draft import Rules
 from pinwatch_ci.corpus.redaction.origins import Origins
+from pinwatch_ci.corpus.redaction.other_source import read_folder
 from pinwatch_ci.corpus.redaction.pseudonyms import Pseudonyms
 from pinwatch_ci.corpus.redaction.python_source import read_vocabulary
 from pinwatch_ci.corpus.redaction.request import Redaction, Withheld
 from pinwatch_ci.corpus.redaction.search import Lessons, Search
+from pinwatch_ci.corpus.redaction.substitutes import KEY
 from pinwatch_ci.corpus.redaction.trial import Observed, Trial
 from pinwatch_ci.corpus.redaction.walk import Walker
 from pinwatch_worker.replay.compare import kinds
@@ -27,7 +30,7 @@ from pinwatch_worker.replay.history.facts import attributes, read_facts
 from pinwatch_worker.replay.protocol import Facts, Job, Result
 from pinwatch_worker.replay.runner.engine import Engine
 
-_WITH_IDS = (kinds.ACTIVITY, kinds.LOCAL_ACTIVITY, kinds.CHILD)
+_WITH_IDS = (kinds.ACTIVITY, kinds.LOCAL_ACTIVITY, kinds.CHILD, kinds.TIMER)
 
 
 class Redactor:
@@ -35,7 +38,9 @@ class Redactor:
 
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
-        self._vocabulary = read_vocabulary(engine.candidate)
+        candidate = getattr(engine, "candidate", None)  # An unmodified worker shows nothing of its code.
+        self._vocabulary = read_vocabulary(candidate) if candidate else read_folder(Path.cwd())
+        self._converter = candidate.data_converter.payload_converter if candidate else None
         self._lessons: dict[str, Lessons] = {}
         self._telling_fields: dict[str, set[str]] = defaultdict(set)
 
@@ -66,18 +71,22 @@ class Redactor:
         )
         queue = attributes(history.events[0]).task_queue.name
         rules = Rules(vocabulary, redaction, Pseudonyms(redaction.key or ""), facts.fingerprint, queue)
-        walker = Walker(history, vocabulary, self._engine.candidate.data_converter.payload_converter)
-        judge = _EngineJudge(self._engine, facts.namespace, encoded)
-        trial = Trial(history, before, rules, Origins(history, facts, vocabulary), walker, judge)
+        walker = Walker(history, vocabulary, self._converter)
+        judge = _EngineJudge(self._engine, facts.namespace, encoded, sees_all=vocabulary.is_complete)
         assert before.trace
         lessons = self._lessons.setdefault(
             before.trace.path, Lessons(self._telling_fields[facts.workflow_type])
         )
-        plan = await Search(trial, lessons).run()
+        while True:
+            trial = Trial(history, before, rules, Origins(history, facts, vocabulary), walker, judge)
+            plan = await Search(trial, lessons).run()
+            keys = {str(unit.value) for unit, choice in plan.items() if choice.why == KEY}
+            if vocabulary.is_complete or not (keys := keys or await trial.keys_sent(plan)):
+                break
+            vocabulary.add_names(keys)
         if before.verdict == "fail" and walker.unread:
-            raise Withheld(
-                f"it does not replay, and {walker.unread} cannot be read; give --app, with the codec"
-            )
+            advice = "; give --app, with the codec" if self._converter else ""
+            raise Withheld(f"it does not replay, and {walker.unread} cannot be read{advice}")
         redacted = await trial.finish(plan)
         await judge.encode(redacted.history)
         answer = {
@@ -89,7 +98,9 @@ class Redactor:
 
 
 class _EngineJudge:
-    def __init__(self, engine: Engine, namespace: str, encoded: set[int]) -> None:
+    def __init__(self, engine: Engine, namespace: str, encoded: set[int], *, sees_all: bool) -> None:
+        """Without `sees_all`, the engine shows the commands of only some tasks."""
+        self._sees_all = sees_all
         self._engine, self._namespace, self._encoded = engine, namespace, encoded
 
     def progress(self) -> None:
@@ -105,10 +116,14 @@ class _EngineJudge:
         stored = copy.deepcopy(history) if self._encoded else history
         replay = await self._engine.replay(stored, await self.encode(stored), trace=True)
         # By order, since an id that differs is what is looked for.
-        named = paired(replay.recorded, replay.emitted, key=attrgetter("name"))
+        key = attrgetter("name") if self._sees_all else attrgetter("task", "name")
+        recorded = [step for step in replay.recorded if step.kind in _WITH_IDS]
+        ids = {event.event: command.key for event, command in paired(recorded, replay.emitted, key)}
+        if not self._sees_all and replay.result.verdict != "fail":  # The worker's SDK has checked the rest.
+            ids = {event.event: event.key for event in recorded} | ids
         return Observed(
             replay.result,
-            {event.event: command.key for event, command in named if event.kind in _WITH_IDS},
+            ids,
             {
                 event.event: functools.partial(record_afresh, command=command)
                 for event, command in replay.faithful
