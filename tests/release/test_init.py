@@ -26,7 +26,12 @@ def from_wheel(tmp_path_factory):
 
 
 @pytest.mark.parametrize(
-    ("source", "code"), [("src/shop/app.py", ("--app", "shop.app:app")), ("flows.py", PLAIN)]
+    ("source", "code"),
+    [
+        ("src/shop/app.py", ("--app", "shop.app:app")),
+        ("flows.py", PLAIN),
+        ("Dockerfile", ("--gate", "Smoke")),
+    ],
 )
 def test_from_nothing_to_a_release_that_passes_lint(tmp_path, from_wheel, source, code):
     def run(*arguments):
@@ -43,10 +48,23 @@ def test_from_nothing_to_a_release_that_passes_lint(tmp_path, from_wheel, source
     workflows = sorted((tmp_path / ".github/workflows").iterdir())
     subprocess.run([tool("actionlint"), *workflows], check=True)
     assert [file.stem for file in workflows] == ["capture", "release", "replay", "review"]
-    assert yaml.safe_load(workflows[1].read_text())["env"]["CODE"] == " ".join(code[:2])
+    assert yaml.safe_load(workflows[1].read_text())["env"]["CODE"] == (
+        "" if source == "Dockerfile" else " ".join(code[:2])
+    )
     for file in (*workflows, *(tmp_path / "manifests").rglob("*.yaml")):
         assert "renewal" not in file.read_text() and "your-repository" not in file.read_text(), file
     assert (tmp_path / "vendor/pinwatch_worker/run.py").exists() == ("--app" in code)
+
+
+def test_a_worker_in_another_language_gets_nothing_of_python(tmp_path):
+    write(tmp_path, {"Dockerfile": "FROM scratch", "main.go": ""})
+    result = pinwatch("init", "shop", "--gate", "Smoke", cwd=tmp_path)
+    assert "capture --into histories --image shop" in result.out and "Kept" not in result.out
+    assert not (tmp_path / "requirements.txt").exists() and not (tmp_path / "vendor").exists()
+    workflows = tmp_path / ".github/workflows"
+    assert "pinwatch patches" not in (workflows / "replay.yaml").read_text()
+    paths = yaml.safe_load((workflows / "release.yaml").read_text())[True]["push"]["paths"]
+    assert paths[0] == "**" and "!manifests/**" in paths
 
 
 def test_files_that_exist_are_kept(tmp_path):
@@ -65,6 +83,8 @@ def test_files_that_exist_are_kept(tmp_path):
         (("shop", *PLAIN, "--git-url", "x\nkind: y"), "not a git URL"),
         (("shop", "--app", "elsewhere:app"), "there is no elsewhere"),
         (("shop", "--workflows", "flows"), "go together"),
+        (("shop", "--gate", "Smoke"), "there is no Dockerfile"),
+        (("shop",), "give --gate"),
     ],
 )
 def test_bad_input_writes_nothing(tmp_path, arguments, cause):

@@ -23,6 +23,7 @@ from pinwatch_worker.errors import PinwatchError
 _KIT = Path(__file__).parents[1] / "templates" / "kit"
 _STAGES = ("staging", "production")
 _TAKEN_NAMES = ("argocd", "controller", "operator", "temporal")
+_NOT_BUILT_FROM = ("manifests/**", "charts/**", "histories/**", ".github/**", "renovate.json", "**.md")
 _MODULE = r"[A-Za-z_]\w*(\.[A-Za-z_]\w*)*"
 _WORD = r"[\w@%+=:,./~#-]+"  # Safe as it stands in YAML and in a shell.
 EXAMPLE_GIT_URL = "https://git.example.com/your-org/your-repository.git"
@@ -62,6 +63,7 @@ class Project:
 
     @property
     def code(self) -> str:
+        """The options that name it. An unmodified worker has none."""
         return f"--app {self.app}" if self.app else " ".join(f"--workflows {name}" for name in self.workflows)
 
 
@@ -88,6 +90,11 @@ def write_kit(project: Project, root: Path) -> tuple[list[str], list[str]]:
 
 
 def _files(project: Project, root: Path) -> Iterator[tuple[str, str]]:
+    if not (project.code or (root / "Dockerfile").is_file()):
+        raise PinwatchError(
+            f"there is no Dockerfile in {root.absolute()}. Run this beside the worker's own, or name Python "
+            "code with --app or --workflows"
+        )
     sources = list(dict.fromkeys(_source_of(module, root) for module in _modules(project)))
     yield from _tree(_KIT / "charts", "charts")
     yield "renovate.json", (_KIT / "renovate.json").read_text(encoding="utf-8")
@@ -96,20 +103,22 @@ def _files(project: Project, root: Path) -> Iterator[tuple[str, str]]:
             text = text.replace("renewal", project.name).replace(EXAMPLE_GIT_URL, project.git_url)
             yield name.replace("renewal", project.name), text
     built_from = [f"{source}/**" if (root / source).is_dir() else source for source, _ in sources]
+    built_from += ["vendor/**", "Dockerfile", "requirements.txt"]
+    if not project.code:  # Its Dockerfile may copy anything, but a release's own commit must start no other.
+        built_from = ["**", *(f"!{path}" for path in _NOT_BUILT_FROM)]
     settings = {
         "  PINWATCH": project.pinwatch,
         "  REPOSITORY": project.repository,
         "  CONTEXT": ".",
-        "  CODE": project.code,
+        "  CODE": project.code or '""',
         "  VALUES": f"manifests/{project.name}",
-        "    paths": json.dumps([*built_from, "vendor/**", "Dockerfile", "requirements.txt"]),
+        "    paths": json.dumps(built_from),
     }
     for name, text in _tree(_KIT / "workflows", ".github/workflows"):
         if not name.endswith("/test.yaml"):
             yield name, "".join(_set(line, settings) for line in text.splitlines(keepends=True))
     if project.app:
         yield from _tree(Path(pinwatch_worker.__file__).parent, "vendor/pinwatch_worker")
-    yield "requirements.txt", f"temporalio=={importlib.metadata.version('temporalio')}\n"
 
     templates = jinja2.Environment(
         loader=jinja2.PackageLoader("pinwatch_ci", "templates/init"),
@@ -118,7 +127,9 @@ def _files(project: Project, root: Path) -> Iterator[tuple[str, str]]:
     )
     run = ["python", "-m", "pinwatch_worker", "run", project.app]
     facts = vars(project) | {"sources": sources, "entrypoint": _words(project.command) or run}
-    yield "Dockerfile", templates.get_template("Dockerfile.j2").render(facts)
+    if project.code:
+        yield "requirements.txt", f"temporalio=={importlib.metadata.version('temporalio')}\n"
+        yield "Dockerfile", templates.get_template("Dockerfile.j2").render(facts)
     yield (
         ".github/workflows/replay.yaml",
         templates.get_template("replay.yaml.j2").render(facts, code=project.code),

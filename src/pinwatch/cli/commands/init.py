@@ -13,7 +13,7 @@ from pinwatch.cli.output import clear_errors
 @click.argument("name")
 @options.code
 @click.option("--command", help="With --workflows: the command that starts your worker.")
-@click.option("--gate", help="With --workflows: the type of the workflow that tests a new build.")
+@click.option("--gate", help="Without --app: the type of the workflow that tests a new build.")
 @click.option("--repository", help="Where images are pushed. Default: registry.example.com/NAME.")
 @click.option(
     "--address",
@@ -30,11 +30,18 @@ def command(
 ) -> None:
     """Add charts, Argo CD manifests, a Dockerfile and pipelines to the repository in this folder.
 
-    NAME names the worker, its Helm release and its namespaces. No file that exists is changed.
+    NAME names the worker, its Helm release and its namespaces. No file that exists is changed. With neither
+    --app nor --workflows, the worker may be in any language, and the repository's own Dockerfile builds it.
     """
-    if bool(given["app"]) == bool(given["workflows"]):
-        raise click.UsageError("give either --app or --workflows")
-    if not bool(given["workflows"]) == bool(given["command"]) == bool(given["gate"]):
+    if given["app"] and given["workflows"]:
+        raise click.UsageError("give --app or --workflows, not both")
+    if not (given["app"] or given["workflows"]):
+        if given["command"] or not given["gate"]:
+            raise click.UsageError(
+                "give --app or --workflows for Python code; for a worker with its own Dockerfile, give "
+                "--gate and no --command"
+            )
+    elif not bool(given["workflows"]) == bool(given["command"]) == bool(given["gate"]):
         raise click.UsageError(
             "--workflows, --command and --gate go together; with --app, pinwatch_worker is all three"
         )
@@ -52,9 +59,11 @@ def command(
     click.echo(f"Wrote {len(written)} files.")
     for file in kept:
         click.echo(f"Kept your {file}, which differs from the kit's.")
+    build = "" if project.code else f"  docker build --tag {name} .\n"
     click.echo(
         "\nNext:\n"
         "  grep -rn example.com manifests .github    # placeholders to fill in\n"
-        f"  pinwatch capture --into histories {project.code}\n"
+        f"{build}"
+        f"  pinwatch capture --into histories {project.code or '--image ' + name}\n"
         "  pinwatch lint manifests"
     )
