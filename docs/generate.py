@@ -10,6 +10,7 @@ import yaml
 from pinwatch.cli.main import main as pinwatch
 from pinwatch_ci.corpus.checks import PATCH_CHECKS, REPLAY_CHECKS
 from pinwatch_ci.lint.rules import RULES
+from pinwatch_ci.release.start_check import PUBLISH_CHECKS
 from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.sinks.metrics import SERIES
 from pinwatch_operator.thresholds import Thresholds
@@ -106,6 +107,7 @@ def reference_parts():
     for title, rules in (
         ("Corpus checks", REPLAY_CHECKS),
         ("Patch checks", PATCH_CHECKS),
+        ("Publish checks", PUBLISH_CHECKS),
         ("Lint rules", RULES),
     ):
         yield f"## {title}"

@@ -11,9 +11,15 @@ import pytest
 
 from pinwatch.local.processes import Process, eventually, free_port
 from pinwatch.local.temporal import connection_variables, set_current
+from pinwatch_ci.release.start_check import check_start
+from pinwatch_ci.runners.candidate import Candidate
+from pinwatch_worker.replay.protocol import Code
+from tests.polyglot import workers
 from tests.support import ROOT, images
 from tests.support.cli import pinwatch, pinwatch_async
 from tests.support.images import BUILDAH_VARIABLES, buildah, container_of, crane
+from tests.support.isolation import need_isolation
+from tests.support.manifests import write
 
 pytestmark = pytest.mark.timeout(1200)  # On a new machine the first test builds the base image.
 ENGINE = BUILDAH_VARIABLES | {"PINWATCH_CONTAINER_ENGINE": "buildah"}
@@ -129,7 +135,14 @@ async def test_publish_pushes_only_what_replays_and_moves_no_tag(client, tmp_pat
         assert (refused.code, refused.out) == (1, ""), refused.err
         assert crane("catalog", registry) == ""
 
-        Path(original).write_text(good)
+        # The database cannot be reached, so this starts only if its lifespan is left out.
+        lifespan = "lambda _: __import__('socket').create_connection(('127.0.0.1', 1))"
+        Path(original).write_text(
+            f"{good}\napp = __import__('dataclasses').replace(app, lifespan={lifespan})\n"
+        )
+        broken = publish("v2", "--command", "python -m no_such_module")
+        assert broken.code == 1 and "ImageDoesNotStart" in broken.err and "No module named" in broken.err
+        assert crane("catalog", registry) == ""
         published = publish("v2", "--report", "replay.json")
         digest = crane("digest", f"{registry}/shop:v2")
         assert published.out == f"{registry}/shop:v2@{digest}\n", published.err
@@ -143,3 +156,48 @@ async def test_publish_pushes_only_what_replays_and_moves_no_tag(client, tmp_pat
         assert "expect to move" in publish("latest").err
     unreachable = publish("v3")
     assert unreachable.code == 2 and "cannot tell whether" in unreachable.err
+
+
+async def test_publish_starts_a_go_image_and_replays_on_it(client, tmp_path):
+    need_isolation()
+    source, runs = tmp_path / "repository", tmp_path / "runs"
+    command = workers.worker_command("go")
+    write(source, {"Dockerfile": 'FROM scratch\nCOPY orders /\nUSER 65532\nENTRYPOINT ["/orders"]\n'})
+    shutil.copy(command[0], source)
+    write(
+        runs, {f"{name}.json": text for name, text in (await workers.record(client, "go", tmp_path)).items()}
+    )
+    assert pinwatch("init", "shop", "--gate", "Gift", cwd=source).code == 0
+    captured = pinwatch("capture", runs, "--into", "histories", "--command", command[0], cwd=source)
+    assert captured.code == 0, captured.out
+
+    async with images.registry(tmp_path) as registry:
+
+        def publish(tag, *flags, **variables):
+            flags += tuple(word for name in variables for word in ("--env", name))
+            name = f"{registry}/shop:{tag}"
+            result = pinwatch("publish", name, *flags, "--format", "json", cwd=source, env=ENGINE | variables)
+            return result.code, {finding["check"] for finding in result.json["findings"]}
+
+        assert publish("v1", CHANGE="amount") == (1, set())
+        assert publish("v1", "--command", "/orders /nothing") == (1, {"ImageDoesNotStart"})
+        assert publish("v1", "--skip-start", " ")[0] == 2
+        assert crane("catalog", registry) == ""
+        assert publish("v1") == (0, set())
+        assert publish("v2", "--skip-start", "it needs its database") == (0, {"ImageStartWaived"})
+        assert crane("ls", f"{registry}/shop").split() == ["v1", "v2"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ("", None),
+        ("TEMPORAL_WORKER_BUILD_ID=", "It polls gifts without versioning."),
+        ("TEMPORAL_WORKER_BUILD_ID=fixed", "It polls gifts as pinwatch/stand-in:fixed, but was told"),
+    ],
+)
+async def test_a_worker_must_poll_under_the_version_that_it_is_given(change, message):
+    need_isolation()
+    faults = await check_start(Candidate(Code(), command=f"{change} {workers.worker_command('go')[0]}"))
+    assert [fault.check for fault in faults] == ["ImageNotVersioned"] * 2 * bool(message)
+    assert not message or faults[0].message.startswith(message)

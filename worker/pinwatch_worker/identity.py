@@ -9,6 +9,8 @@ from temporalio.common import WorkerDeploymentVersion
 from pinwatch_worker.errors import PinwatchError
 
 DEPLOYMENT_VARIABLE = "TEMPORAL_DEPLOYMENT_NAME"
+# Set when `pinwatch publish` starts an image, only to see it poll.
+NO_LIFESPAN_VARIABLE = "PINWATCH_NO_LIFESPAN"
 BUILD_VARIABLE = "TEMPORAL_WORKER_BUILD_ID"
 
 

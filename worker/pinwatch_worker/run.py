@@ -20,7 +20,7 @@ from pinwatch_worker.app import WorkerApp, load_app
 from pinwatch_worker.connection import connect_to, load_profile
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.health import Probes, wait_until_registered
-from pinwatch_worker.identity import version_from
+from pinwatch_worker.identity import NO_LIFESPAN_VARIABLE, version_from
 from pinwatch_worker.rotation import wait_for_new_credentials
 from pinwatch_worker.runtime import worker_runtime
 from pinwatch_worker.schedules import keep_schedules
@@ -55,6 +55,9 @@ async def run(reference: str, settings: RunOptions) -> Ending:
     app = load_app(reference)
     if version is None:
         app = replace(app, plugins=[*app.plugins, Unversioned()])
+    if os.environ.get(NO_LIFESPAN_VARIABLE):
+        logger.warning("%s is set, so the app's lifespan is left out", NO_LIFESPAN_VARIABLE)
+        app = replace(app, lifespan=contextlib.nullcontext)
     probes = Probes()
     try:
         if settings.health_port:

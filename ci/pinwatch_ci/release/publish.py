@@ -1,4 +1,4 @@
-"""Build an image, replay the corpus inside it, and push it only on a pass."""
+"""Build an image, see that it starts and polls, replay the corpus on it, and push it only on a pass."""
 
 from __future__ import annotations
 
@@ -9,10 +9,11 @@ from pathlib import Path
 
 from pinwatch_ci.gate.run import run_gate
 from pinwatch_ci.release import registry
+from pinwatch_ci.release.start_check import START_WAIVED, check_start
 from pinwatch_ci.runners.candidate import Candidate
 from pinwatch_ci.runners.containers import find_engine
 from pinwatch_ci.sources.image_reference import ImageReference
-from pinwatch_core.report import Report
+from pinwatch_core.report import Entry, Report
 from pinwatch_worker.errors import PinwatchError
 
 
@@ -25,8 +26,14 @@ def publish(
     dockerfile: Path | None,
     build_args: Sequence[str],
     base: str | None,
+    skip_start: str | None = None,
 ) -> Report:
-    """The gate's report. Its data has an "image" only if one was pushed."""
+    """The gate's report. Its data has an "image" only if one was pushed.
+
+    `skip_start` is the reason for not starting the image.
+    """
+    if skip_start is not None and not skip_start.strip():
+        raise PinwatchError("--skip-start needs a reason")
     target = ImageReference.parse(name)
     if not target.well_formed or target.digest:
         raise PinwatchError(f"{name!r} is not of the form repository:tag")
@@ -35,7 +42,21 @@ def publish(
     engine = find_engine()
     registry.refuse_existing(engine, target)
     image = registry.build(engine, context, dockerfile, build_args)
-    gate = asyncio.run(run_gate(histories, dataclasses.replace(candidate, image=image), base=base))
+    candidate = dataclasses.replace(candidate, image=image)
+    if not skip_start and (faults := asyncio.run(check_start(candidate))):
+        return Report(
+            command="publish",
+            summary="The image would not serve in a pod. Nothing was replayed or pushed.",
+            entries=[Entry.of(fault) for fault in faults],
+            data={"results": [], "findings": [fault.to_json() for fault in faults]},
+        )
+    if not candidate.unmodified:  # Its command only starts it: Python code is replayed in our runner.
+        candidate = dataclasses.replace(candidate, command=None)
+    gate = asyncio.run(run_gate(histories, candidate, base=base))
+    if skip_start:
+        waiver = START_WAIVED.found(f"The reason given: {skip_start}")
+        data = {**gate.data, "findings": [*gate.data["findings"], waiver.to_json()]}
+        gate = dataclasses.replace(gate, entries=[*gate.entries, Entry.of(waiver)], data=data)
     if gate.exit_code:
         return dataclasses.replace(gate, command="publish", summary=f"{gate.summary} Nothing was pushed.")
     registry.refuse_existing(engine, target)  # Another pipeline may have taken the tag meanwhile.

@@ -16,11 +16,17 @@ _NAMESPACES = ("unshare", "--net", "--pid", "--fork", "--kill-child", "--mount-p
 _AS_A_USER = ("--user", "--map-current-user", "--keep-caps")
 
 
+class CannotIsolate(PinwatchError):
+    cause = ""
+
+
 def cannot_isolate(cause: str) -> PinwatchError:
-    return PinwatchError(
+    error = CannotIsolate(
         f"cannot cut the worker off from the network here: {cause}. A local activity that no history has "
         "really runs, so pass --allow-network only if the worker can reach nothing that matters."
     )
+    error.cause = cause
+    return error
 
 
 def isolating(engine: str | None = None) -> list[str]:

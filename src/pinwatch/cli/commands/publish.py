@@ -38,7 +38,10 @@ from pinwatch.cli.output import clear_errors, finish
     "--build-arg", "build_args", metavar="NAME=VALUE", multiple=True, help="For the build. Repeatable."
 )
 @click.option("--python", metavar="PATH", help="The interpreter inside the image. Default: python3.")
-@click.option("--env", metavar="NAME", multiple=True, help="Pass this variable to the replay. Repeatable.")
+@click.option("--env", metavar="NAME", multiple=True, help="Pass this variable into the image. Repeatable.")
+@click.option("--command", "start", metavar="CMD", help="What pods run, if not the image's entry point.")
+@click.option("--skip-start", metavar="REASON", help="Push an image that cannot start without a network.")
+@click.option("--allow-network", is_flag=True, help="Let an unmodified worker use the network in the replay.")
 @click.option(
     "--base", metavar="REVISION", help="Git revision whose fixtures must still be there, as for replay."
 )
@@ -55,24 +58,32 @@ def command(
     workflows: tuple[str, ...],
     python: str | None,
     env: tuple[str, ...],
+    start: str | None,
+    allow_network: bool,
     report_file: Any,
     output_format: str,
     **settings: Any,
 ) -> None:
-    """Build an image, replay the corpus inside it, and push it only on a pass.
+    """Build an image, start it, replay the corpus on it, and push it only on a pass.
+
+    The image must poll, versioned, with no network but a stand-in for Temporal. With neither --app nor
+    --workflows it is replayed as an unmodified worker, in any language.
 
     Uses docker, podman or buildah, and their logins. Prints repository:tag@digest, and in the text format
     nothing else on standard output. A tag that exists is never moved.
     """
-    if bool(app) == bool(workflows):
-        raise click.UsageError("give either --app or --workflows")
+    if app and workflows:
+        raise click.UsageError("give --app or --workflows, not both")
     with clear_errors(output_format, lists=("results", "findings")):
         from pinwatch_ci.release.publish import publish
         from pinwatch_ci.runners.candidate import Candidate
         from pinwatch_core.formats import render
         from pinwatch_worker.replay.protocol import Code
 
-        report = publish(name, Candidate(Code(app, workflows), python=python, variables=env), **settings)
+        candidate = Candidate(
+            Code(app, workflows), python=python, variables=env, command=start, allow_network=allow_network
+        )
+        report = publish(name, candidate, **settings)
     if report_file:
         click.echo(render(report, "json"), file=report_file)
     if output_format != "text":
