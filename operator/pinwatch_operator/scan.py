@@ -18,7 +18,7 @@ from temporalio.envconfig import ClientConfigProfile
 from pinwatch_operator.access import Access, ClusterScope, Endpoint
 from pinwatch_operator.collect.builds import read_build
 from pinwatch_operator.collect.namespace import NamespaceReader
-from pinwatch_operator.collect.pace import ONCE, Pace
+from pinwatch_operator.collect.pace import ONCE, Cadence
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.sight import Sight
@@ -43,7 +43,7 @@ class Scanner:
         self,
         access: Access,
         limits: Thresholds,
-        pace: Pace = ONCE,
+        pace: Cadence = ONCE,
         cluster: ClusterReader | None = None,
         only: str | None = None,
     ) -> None:

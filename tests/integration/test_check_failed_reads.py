@@ -14,7 +14,7 @@ from pinwatch_core import visibility
 from pinwatch_core.formats import render
 from pinwatch_operator.access import Access
 from pinwatch_operator.assessment import assess, identity
-from pinwatch_operator.collect.pace import Pace
+from pinwatch_operator.collect.pace import Cadence
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.sinks.page import Links, status_page
 from pinwatch_operator.sinks.published import Published
@@ -24,7 +24,7 @@ from pinwatch_operator.temporal.clock import ServerClock
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.courier import launch_courier
 
-HURRIED = Pace(False, timedelta(seconds=2), timedelta(seconds=2), timedelta(seconds=1))
+HURRIED = Cadence(False, timedelta(seconds=2), timedelta(seconds=2), timedelta(seconds=1))
 LIMITS = Thresholds.parse(["silent-after=8s", "unserved-after=1s", "not-completing-after=1s"])
 
 

@@ -7,7 +7,7 @@ import pytest
 
 from pinwatch_operator.collect.deployments import DeploymentFacts, VersionFacts
 from pinwatch_operator.evidence import Verdict, verdict
-from pinwatch_operator.halt.automatic import Step, next_step
+from pinwatch_operator.halt.automatic import HaltStep, next_step
 from pinwatch_operator.halts import Halt, HaltKind, Mark
 from pinwatch_operator.snapshot.temporal import Status
 from tests.support.simulation import (
@@ -54,18 +54,18 @@ CLEARED, HELD = (Halt("v2", kind, "operator").identity for kind in (HaltKind.CLE
 @pytest.mark.parametrize(
     ("manager", "v2", "target", "condemned", "step"),
     [
-        (CONTROLLER, Status.RAMPING, "v2", "v2", Step.HALT),
-        (CONTROLLER, Status.RAMPING, "v2", None, Step.NOTHING),
-        ("", Status.DRAINED, "v2", "v2", Step.HALT),
-        ("temporal-cli:someone@laptop", Status.RAMPING, "v2", "v2", Step.NOTHING),
-        ("pinwatch-halt/2 {}", Status.RAMPING, "v3", "v2", Step.NOTHING),
-        (CONTROLLER, Status.CURRENT, "v2", "v2", Step.NOTHING),
-        (CLEARED, Status.RAMPING, "v2", None, Step.FINISH),
-        (CLEARED, Status.CURRENT, "v2", None, Step.NOTHING),
-        (HELD, Status.RAMPING, "v2", "v2", Step.NOTHING),
-        (CLEARED, Status.DRAINING, None, None, Step.NOTHING),
-        (CLEARED, Status.DRAINING, "v3", None, Step.HAND_BACK),
-        (CLEARED, Status.DRAINING, "v1", None, Step.HAND_BACK),
+        (CONTROLLER, Status.RAMPING, "v2", "v2", HaltStep.HALT),
+        (CONTROLLER, Status.RAMPING, "v2", None, HaltStep.NOTHING),
+        ("", Status.DRAINED, "v2", "v2", HaltStep.HALT),
+        ("temporal-cli:someone@laptop", Status.RAMPING, "v2", "v2", HaltStep.NOTHING),
+        ("pinwatch-halt/2 {}", Status.RAMPING, "v3", "v2", HaltStep.NOTHING),
+        (CONTROLLER, Status.CURRENT, "v2", "v2", HaltStep.NOTHING),
+        (CLEARED, Status.RAMPING, "v2", None, HaltStep.FINISH),
+        (CLEARED, Status.CURRENT, "v2", None, HaltStep.NOTHING),
+        (HELD, Status.RAMPING, "v2", "v2", HaltStep.NOTHING),
+        (CLEARED, Status.DRAINING, None, None, HaltStep.NOTHING),
+        (CLEARED, Status.DRAINING, "v3", None, HaltStep.HAND_BACK),
+        (CLEARED, Status.DRAINING, "v1", None, HaltStep.HAND_BACK),
     ],
 )
 def test_the_operators_next_step(manager, v2, target, condemned, step):

@@ -18,7 +18,7 @@ from pinwatch_core import visibility
 from pinwatch_operator.collect import deployments, pollers, runs
 from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.collect.memory import Memory
-from pinwatch_operator.collect.pace import ONCE, Pace
+from pinwatch_operator.collect.pace import ONCE, Cadence
 from pinwatch_operator.collect.pinned import pinned_runs
 from pinwatch_operator.collect.reading import Reading, one_look
 from pinwatch_operator.ids import CheckId
@@ -244,7 +244,7 @@ class BuildReader:
 
 
 async def read_build(
-    call: Calls, version: Version, pace: Pace = ONCE, cluster: ClusterState | None = None
+    call: Calls, version: Version, pace: Cadence = ONCE, cluster: ClusterState | None = None
 ) -> Build:
     """One build as `check` would see it. Raises Unreadable if a part cannot be read."""
     await pollers.set_clock(call)

@@ -16,7 +16,7 @@ from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.collect.memory import Memory
 from pinwatch_operator.collect.moves import MoveReader
-from pinwatch_operator.collect.pace import Pace
+from pinwatch_operator.collect.pace import Cadence
 from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.collect.releases import ReleaseReader
 from pinwatch_operator.collect.schedules import read_schedules
@@ -37,7 +37,7 @@ class NamespaceReader:
     """Lives as long as its namespace is watched."""
 
     def __init__(
-        self, endpoint: Endpoint, client: Client, pace: Pace, limits: Thresholds, only: str | None = None
+        self, endpoint: Endpoint, client: Client, pace: Cadence, limits: Thresholds, only: str | None = None
     ) -> None:
         self.call = Calls(client, budgeted=pace.continuous)
         self._endpoint, self._pace, self._limits = endpoint, pace, limits

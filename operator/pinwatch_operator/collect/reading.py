@@ -11,7 +11,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.access import Endpoint
 from pinwatch_operator.collect.cache import Cache
-from pinwatch_operator.collect.pace import ONCE, Pace
+from pinwatch_operator.collect.pace import ONCE, Cadence
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
 from pinwatch_operator.temporal.calls import Calls, Unreadable
@@ -25,7 +25,7 @@ class Reading:
     endpoint: Endpoint
     call: Calls
     cache: Cache
-    pace: Pace
+    pace: Cadence
     limits: Thresholds
     cluster: ClusterState | None
     only: str | None = None  # The one deployment that was asked about.
@@ -94,6 +94,6 @@ class Reading:
         )
 
 
-def one_look(call: Calls, pace: Pace = ONCE, cluster: ClusterState | None = None) -> Reading:
+def one_look(call: Calls, pace: Cadence = ONCE, cluster: ClusterState | None = None) -> Reading:
     """For a command that reads one thing, outside any scan."""
     return Reading(call.endpoint, call, Cache(background=False), pace, Thresholds(), cluster)

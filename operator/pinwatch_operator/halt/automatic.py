@@ -29,7 +29,7 @@ from pinwatch_worker.printable import printable
 logger = logging.getLogger(__name__)
 
 
-class Step(Enum):
+class HaltStep(Enum):
     NOTHING = "nothing"
     HALT = "halt"
     FINISH = "finish"
@@ -38,17 +38,17 @@ class Step(Enum):
 
 def next_step(
     seen: DeploymentFacts, target: Version | None, condemned: Version | None, controller: str | None = None
-) -> Step:
+) -> HaltStep:
     """`target` is what the controller wants, if known. `condemned` is failing, or was halted before."""
     if halt := Halt.of(seen.manager):
         if target and target.build_id != halt.build:
-            return Step.HAND_BACK
+            return HaltStep.HAND_BACK
         still_ramping = seen.ramping and seen.ramping.build_id == halt.build
-        return Step.FINISH if halt.kind is HaltKind.CLEARED and still_ramping else Step.NOTHING
+        return HaltStep.FINISH if halt.kind is HaltKind.CLEARED and still_ramping else HaltStep.NOTHING
     # Taking the current build away is a person's act.
     if condemned and seen.current not in (None, condemned) and may_take(seen.manager, controller):
-        return Step.HALT
-    return Step.NOTHING
+        return HaltStep.HALT
+    return HaltStep.NOTHING
 
 
 class Halter:
@@ -116,12 +116,12 @@ async def _tend(
         condemned = target
 
     step, halt = next_step(seen, target, condemned, cluster.controller), Halt.of(seen.manager)
-    if step is Step.HALT and condemned:
+    if step is HaltStep.HALT and condemned:
         risky = condemned == seen.ramping and (await advanced_on(call, condemned)).count
         halt = Halt(condemned.build_id, HaltKind.HELD if risky else HaltKind.CLEARED, "operator")
-    if halt and step is Step.HAND_BACK:
+    if halt and step is HaltStep.HAND_BACK:
         await hand_back(call, name, seen, halt, Mark(barred=True))
-    elif halt and step is not Step.NOTHING:
+    elif halt and step is not HaltStep.NOTHING:
         await carry_out(call, name, seen, halt)
-    if halt and step is not Step.NOTHING:
+    if halt and step is not HaltStep.NOTHING:
         logger.warning("%s: %s, build %s (%s)", step.value, printable(name), printable(halt.build), halt.kind)

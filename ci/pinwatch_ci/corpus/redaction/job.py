@@ -19,12 +19,12 @@ from pinwatch_ci.corpus.redaction.other_source import read_folder
 from pinwatch_ci.corpus.redaction.pseudonyms import Pseudonyms
 from pinwatch_ci.corpus.redaction.python_source import read_vocabulary
 from pinwatch_ci.corpus.redaction.request import Redaction, Withheld
+from pinwatch_ci.corpus.redaction.rewrite import record_afresh
 from pinwatch_ci.corpus.redaction.search import Lessons, Search
 from pinwatch_ci.corpus.redaction.substitutes import KEY
 from pinwatch_ci.corpus.redaction.trial import Observed, Trial
 from pinwatch_ci.corpus.redaction.walk import Walker
 from pinwatch_worker.replay.compare import kinds
-from pinwatch_worker.replay.compare.rewrite import record_afresh
 from pinwatch_worker.replay.compare.steps import Step, paired
 from pinwatch_worker.replay.history.facts import attributes, read_facts
 from pinwatch_worker.replay.protocol import Facts, Job, Result

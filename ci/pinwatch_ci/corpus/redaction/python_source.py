@@ -12,7 +12,7 @@ from types import CodeType
 from typing import Any
 
 from pinwatch_ci.corpus.redaction.vocabulary import Vocabulary
-from pinwatch_worker.replay.runner.candidate import Candidate
+from pinwatch_worker.replay.runner.candidate import LoadedCode
 
 # Keys that the SDK's failure converter writes.
 _SDK_NAMES = ("message", "stack_trace")
@@ -20,7 +20,7 @@ _NOT_MODELS = {*sys.stdlib_module_names, "temporalio", "google", "nexusrpc", "py
 _FIELD_LISTS = ("__dataclass_fields__", "__pydantic_fields__", "__required_keys__", "__optional_keys__")
 
 
-def read_vocabulary(candidate: Candidate) -> Vocabulary:
+def read_vocabulary(candidate: LoadedCode) -> Vocabulary:
     vocabulary = Vocabulary()
     vocabulary.add_names(_SDK_NAMES)
     for source in candidate.sources().values():

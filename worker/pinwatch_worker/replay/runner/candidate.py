@@ -22,7 +22,7 @@ _INSTALLED = tuple(sysconfig.get_path(name) for name in ("stdlib", "platstdlib",
 
 
 @dataclass
-class Candidate:
+class LoadedCode:
     declared: Sequence[type]  # The team's own workflows.
     options: dict[str, Any] = field(default_factory=dict)  # For the SDK's Replayer, plugins among them.
     added: Sequence[type] = ()  # The workflows that its plugins bring.

@@ -28,7 +28,7 @@ from pinwatch_worker.replay.history.facts import CLOSING, attributes, digest
 from pinwatch_worker.replay.history.outline import Outline
 from pinwatch_worker.replay.protocol import Facts, Problem, Result, Trace, Verdict
 from pinwatch_worker.replay.runner import explain
-from pinwatch_worker.replay.runner.candidate import Candidate, shown
+from pinwatch_worker.replay.runner.candidate import LoadedCode, shown
 from pinwatch_worker.replay.runner.observation import Observation
 from pinwatch_worker.replay.runner.replayers import Replayers
 from pinwatch_worker.replay.runner.tracer import Tracer
@@ -48,7 +48,7 @@ class Replay:
 
 
 class Engine:
-    def __init__(self, candidate: Candidate, watchdog: Watchdog | None = None) -> None:
+    def __init__(self, candidate: LoadedCode, watchdog: Watchdog | None = None) -> None:
         watchdog = watchdog or Watchdog()
         self.candidate, self.on_progress = candidate, watchdog.progressed
         self.codec = Codec(candidate.data_converter)

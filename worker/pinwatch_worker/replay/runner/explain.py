@@ -18,7 +18,7 @@ from pinwatch_worker.replay.compare.matching import Matching
 from pinwatch_worker.replay.compare.steps import Step
 from pinwatch_worker.replay.history.facts import digest, event_name, patch_of
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL, Problem
-from pinwatch_worker.replay.runner.candidate import Candidate
+from pinwatch_worker.replay.runner.candidate import LoadedCode
 from pinwatch_worker.replay.runner.observation import Observation
 
 _LONGEST_DETAIL = 400
@@ -26,7 +26,7 @@ _LONGEST_DETAIL = 400
 _OUT_OF_LINE = (kinds.LOCAL_ACTIVITY, kinds.CANCEL_LOCAL_ACTIVITY, kinds.UPDATE_START)
 
 
-def failure(matching: Matching, seen: Observation, candidate: Candidate) -> Problem:
+def failure(matching: Matching, seen: Observation, candidate: LoadedCode) -> Problem:
     if seen.raised is not None:
         return _exception(seen.raised, seen.task, candidate)
     history, words = matching.history, _core_words(str(seen.failure))
@@ -161,7 +161,7 @@ def _update(matching: Matching) -> Problem | None:
     return None
 
 
-def _exception(raised: Failure, task: int, candidate: Candidate) -> Problem:
+def _exception(raised: Failure, task: int, candidate: LoadedCode) -> Problem:
     converter, chain = candidate.data_converter, [copy.deepcopy(raised)]
     while chain[-1].HasField("cause"):
         chain.append(chain[-1].cause)

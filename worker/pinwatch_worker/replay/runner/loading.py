@@ -13,18 +13,18 @@ from temporalio import client, worker
 from temporalio.service import ConnectConfig, ServiceClient
 
 from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS, Code, Refusal
-from pinwatch_worker.replay.runner.candidate import Candidate
+from pinwatch_worker.replay.runner.candidate import LoadedCode
 from pinwatch_worker.replay.sdk import activity_definition, workflow_definition
 
 
-async def load_candidate(code: Code) -> Candidate:
+async def load_candidate(code: Code) -> LoadedCode:
     candidate = await _from_app(code.app) if code.app else _from_modules(code.modules)
     if not candidate.workflows:
         raise Refusal(f"{code.app or ', '.join(code.modules)} has no workflows")
     return candidate
 
 
-async def _from_app(reference: str) -> Candidate:
+async def _from_app(reference: str) -> LoadedCode:
     module, _, attribute = reference.partition(":")
     if not (module and attribute):
         raise Refusal(f"{reference!r} is not of the form MODULE:ATTR, such as shop.app:app")
@@ -38,14 +38,14 @@ async def _from_app(reference: str) -> Candidate:
     }
     if not getattr(app, "plugins", ()):
         activities: Any = {queue.name: _by_name(queue.activities) for queue in app.queues}
-        return Candidate(app.all_workflows, options, (), app.data_converter, activities)
+        return LoadedCode(app.all_workflows, options, (), app.data_converter, activities)
     try:
         return await _with_plugins(app, options)
     except Exception as error:
         raise Refusal(f"a plugin of {reference} raised {type(error).__name__}: {error}") from error
 
 
-async def _with_plugins(app: Any, options: dict[str, Any]) -> Candidate:
+async def _with_plugins(app: Any, options: dict[str, Any]) -> LoadedCode:
     """A plugin for workers configures replay itself. One for clients alone reaches it as it does a worker."""
     for_workers: list[Any] = [plugin for plugin in app.plugins if isinstance(plugin, worker.Plugin)]
     for_clients = [plugin for plugin in app.plugins if isinstance(plugin, client.Plugin)]
@@ -68,7 +68,7 @@ async def _with_plugins(app: Any, options: dict[str, Any]) -> Candidate:
     replayed = worker.Replayer(workflows=app.all_workflows, **options).config(active_config=True)
 
     added = [cls for cls in replayed["workflows"] if cls not in app.all_workflows]
-    candidate = Candidate(app.all_workflows, options, added, replayed["data_converter"])
+    candidate = LoadedCode(app.all_workflows, options, added, replayed["data_converter"])
     defaults = {name: each.default for name, each in inspect.signature(worker.Worker).parameters.items()}
     try:
         for queue in app.queues:
@@ -87,8 +87,8 @@ def _by_name(functions: Iterable[Any]) -> dict[str | None, Any]:
     return {definition.name: definition for definition in map(activity_definition, functions) if definition}
 
 
-def _from_modules(names: Iterable[str]) -> Candidate:
-    candidate = Candidate(list(dict.fromkeys(cls for name in names for cls in _workflows_in(name))))
+def _from_modules(names: Iterable[str]) -> LoadedCode:
+    candidate = LoadedCode(list(dict.fromkeys(cls for name in names for cls in _workflows_in(name))))
     values = [value for module in candidate.modules().values() for value in vars(module).values()]
     values += [member for value in values if isinstance(value, type) for member in vars(value).values()]
     candidate.activities[None] = _by_name(value for value in values if isinstance(value, FunctionType))

@@ -15,7 +15,7 @@ from temporalio.worker import Replayer, WorkflowReplayResult
 
 from pinwatch_worker.replay.history.codec import Codec
 from pinwatch_worker.replay.protocol import Facts, Refusal
-from pinwatch_worker.replay.runner.candidate import Candidate
+from pinwatch_worker.replay.runner.candidate import LoadedCode
 from pinwatch_worker.replay.runner.converter import for_replay
 from pinwatch_worker.replay.runner.observation import Observation, WatchedRunner, Watching
 from pinwatch_worker.replay.runner.watchdog import Watchdog
@@ -24,7 +24,7 @@ from pinwatch_worker.replay.runner.watchdog import Watchdog
 class Replayers:
     _runtime: Runtime | None = None
 
-    def __init__(self, candidate: Candidate, codec: Codec, watchdog: Watchdog) -> None:
+    def __init__(self, candidate: LoadedCode, codec: Codec, watchdog: Watchdog) -> None:
         self._candidate, self._codec, self._watchdog = candidate, codec, watchdog
         self._open = AsyncExitStack()
         self._by_namespace: dict[str, AsyncIterator[WorkflowReplayResult]] = {}

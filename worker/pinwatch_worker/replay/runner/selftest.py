@@ -17,7 +17,7 @@ from temporalio.worker.workflow_sandbox import SandboxedWorkflowRunner, SandboxR
 
 from pinwatch_worker.replay.history.facts import add_event, read_facts
 from pinwatch_worker.replay.protocol import SENT, Job, Refusal
-from pinwatch_worker.replay.runner.candidate import Candidate
+from pinwatch_worker.replay.runner.candidate import LoadedCode
 from pinwatch_worker.replay.runner.engine import Engine
 
 _EXPECTED = {
@@ -77,7 +77,7 @@ def _history(case: str) -> History:
 
 async def prove_replay_works() -> None:
     restrictions = SandboxRestrictions.default.with_passthrough_modules(SENT, "pinwatch_worker")
-    engine = Engine(Candidate([SelfTest], {"workflow_runner": SandboxedWorkflowRunner(restrictions)}))
+    engine = Engine(LoadedCode([SelfTest], {"workflow_runner": SandboxedWorkflowRunner(restrictions)}))
     logs_off_from = logging.root.manager.disable
     logging.disable()  # The team's handlers must not hear of a crash that is staged.
     for case, expected in _EXPECTED.items():

@@ -9,7 +9,7 @@ from collections.abc import Callable
 from types import FrameType
 from typing import Any, TypeVar
 
-from pinwatch_worker.replay.runner.candidate import Candidate, shown
+from pinwatch_worker.replay.runner.candidate import LoadedCode, shown
 from pinwatch_worker.replay.sdk import ADD_COMMAND
 
 _RETURNS = {number for name, number in dis.opmap.items() if name in ("RETURN_VALUE", "RETURN_CONST")}
@@ -21,7 +21,7 @@ _IS_FUNCTION = 0x1  # CO_OPTIMIZED: not a module or class body, which the sandbo
 class Tracer:
     """Arcs are written as coverage.py writes them: a function is entered from, and left to, -FIRST_LINE."""
 
-    def __init__(self, candidate: Candidate, *, patient: bool = False) -> None:
+    def __init__(self, candidate: LoadedCode, *, patient: bool = False) -> None:
         self.patient, self.stopped = patient, False  # For the watchdog.
         self._owns = candidate.owns
         self.arcs: dict[str, set[tuple[int, int]]] = defaultdict(set)
