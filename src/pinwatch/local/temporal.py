@@ -31,8 +31,6 @@ FAST: Mapping[str, Any] = {
     "matching.queryPollerUnavailableWindow": "2s",
     "system.numConsecutiveWorkflowTaskProblemsToTriggerSearchAttribute": 2,
 }
-# The dev server is more generous than a production one; this puts the production limit back.
-STOCK: Mapping[str, Any] = {"frontend.namespaceRPS.visibility": 10}
 
 
 class TemporalServer:

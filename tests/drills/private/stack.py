@@ -11,12 +11,13 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from pinwatch.local.processes import Process
-from pinwatch.local.temporal import FAST, STOCK, TemporalServer
+from pinwatch.local.temporal import FAST, TemporalServer
 from pinwatch_core.programs import tool
 from pinwatch_core.text import shell
 from tests.drills.private import isolation, node
 from tests.drills.stage import DISPOSABLE_LABEL, STAGE_VARIABLE, Stage
 from tests.support import images
+from tests.support.limits import STOCK
 from tests.support.postgres import postgres_server
 
 CONTROLLER_NAMESPACE = "temporal-worker-controller"
