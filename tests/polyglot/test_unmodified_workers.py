@@ -32,10 +32,12 @@ async def judged(request, temporal, tmp_path_factory):
         "replay", changes, "--command", shlex.join(command), "--format", "json", "--show-values"
     )
     assert report.code == 1, report.out
-    unused = {"TEMPORAL_ADDRESS": "127.0.0.1:1", "TEMPORAL_NAMESPACE": "default"}
+    # Java's replayer asks a server what it can do.
+    server = {"TEMPORAL_ADDRESS": temporal.address, "TEMPORAL_NAMESPACE": "default"}
     own = subprocess.run(
-        [*command, changes], env=isolated_environment(unused), capture_output=True, text=True
+        [*command, changes], env=isolated_environment(server), capture_output=True, text=True, timeout=300
     )
+    assert "VERDICT unchanged pass" in own.stdout, own.stdout + own.stderr
     theirs = dict(line.split()[1:] for line in own.stdout.splitlines() if line.startswith("VERDICT"))
     return {Path(each["file"]).stem: each for each in report.json["results"]}, theirs
 

@@ -6,6 +6,7 @@ import tomllib
 
 import pytest
 
+from pinwatch_ci.sources.applications import units_of
 from pinwatch_core.programs import tool
 from tests.support import ROOT
 from tests.support.cli import pinwatch
@@ -16,6 +17,9 @@ from tests.support.manifests import load
 def shipped():
     manifests = load(ROOT / "manifests")
     assert not manifests.unknown
+    # Loading renders only what concerns a worker, and the operator's chart does not.
+    (operator,) = (each for each in manifests.having("Application") if each.name == "pinwatch-operator")
+    manifests.documents += [document for unit in units_of(operator) for document in unit.render(tool)]
     return manifests
 
 

@@ -86,6 +86,9 @@ async def test_unchanged_code_passes_a_run_at_every_moment_of_its_life(exported,
 
     async with Candidate(Code(modules=("shop",))).pool(1) as pool:
         for length in (n for n in range(2, len(events)) if not written_with_its_task(events[n])):
-            for job in (Job(reader=EXPORT_READER), Job(reader=EXPORT_READER, handler=REHEARSER)):
+            for job in (
+                Job(reader=EXPORT_READER),
+                Job(reader=EXPORT_READER, handler=REHEARSER, request={"private": False}),
+            ):
                 result = await pool.run(job, json.dumps(events[:length]).encode())
                 assert result.verdict == "pass", (length, job, result.message())

@@ -161,8 +161,11 @@ public class Orders {
     }
     for (Path file : Files.newDirectoryStream(Path.of(arguments[0]))) {
       String name = file.getFileName().toString().replace(".json", ""), verdict = "pass";
+      // The SDK's own fromJson needs a library that it does not bring along.
+      var events = io.temporal.api.history.v1.History.newBuilder();
+      com.google.protobuf.util.JsonFormat.parser().ignoringUnknownFields().merge(Files.readString(file), events);
       try {
-        var history = WorkflowExecutionHistory.fromJson(Files.readString(file), name);
+        var history = new WorkflowExecutionHistory(events.build(), name);
         (name.startsWith("gift") ? gifts : orders).replayWorkflowExecution(history);
       } catch (Exception error) {
         verdict = "fail";
