@@ -8,10 +8,13 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-
 # Without cached bytecode, the workflow sandbox compiles its modules again for every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo test lint corpus drills bench soak docs lock
+.PHONY: demo quick test lint corpus drills bench soak docs lock
 
 demo: $(READY)
 	$(BIN)/pinwatch demo
+
+quick: lint
+	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
 
 test: lint corpus
 	$(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder

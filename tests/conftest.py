@@ -17,6 +17,11 @@ if "TEMPORAL_SERVER_BIN" in os.environ:
     servers.TemporalServer = RealTemporalServer  # Before any test file imports it.
 
 
+def pytest_itemcollected(item):
+    if {"temporal", "cluster", "postgres"} & set(item.fixturenames):
+        item.add_marker(pytest.mark.slow)
+
+
 @pytest.fixture(scope="module")
 async def temporal(tmp_path_factory):
     async with servers.TemporalServer(tmp_path_factory.mktemp("temporal")) as server:

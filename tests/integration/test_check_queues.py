@@ -179,6 +179,7 @@ async def test_a_wrong_clock_on_this_machine_changes_no_verdict(fleet, temporal,
     assert await eventually(findings, "the dead build") == ["CurrentBuildNotPolling"]
 
 
+@pytest.mark.slow
 async def test_the_frontends_refusal_of_a_query_is_no_sign_of_life(tmp_path):
     async with TemporalServer(tmp_path, {**FAST, "system.disallowQuery": True}) as server:
         with Fleet(await server.client(), tmp_path) as fleet:

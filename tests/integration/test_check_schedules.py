@@ -2,6 +2,7 @@
 
 from datetime import UTC, datetime, timedelta
 
+import pytest
 from temporalio.client import (
     Schedule,
     ScheduleActionStartWorkflow,
@@ -34,6 +35,7 @@ def daily(at, **state):
     )
 
 
+@pytest.mark.slow
 async def test_a_missed_tick_is_overdue_and_one_passed_in_a_pause_is_not(tmp_path):
     async with TemporalServer(tmp_path, persistent=True) as server:
         client = await server.client()

@@ -46,6 +46,7 @@ async def finished(demo):
     return demo.popen.returncode
 
 
+@pytest.mark.slow
 async def test_the_story_goes_as_told_and_leaves_nothing(installed, tmp_path):
     mark = uuid.uuid4().hex
     (tmp_path / "here").mkdir()
@@ -56,6 +57,7 @@ async def test_the_story_goes_as_told_and_leaves_nothing(installed, tmp_path):
     assert (survivors(mark), list((tmp_path / "here").iterdir())) == ([], [])
 
 
+@pytest.mark.slow
 async def test_ctrl_c_leaves_no_process(installed, tmp_path):
     mark = uuid.uuid4().hex
     with Process([installed, "demo"], tmp_path / "log", env={"MARK": mark}, cwd=tmp_path) as demo:

@@ -98,6 +98,7 @@ async def move(renewals, traffic, old, new, old_worker):
 
 
 @pytest.mark.timeout(900)
+@pytest.mark.slow
 async def test_flip_flip_back_flip_all_and_retire(tmp_path):
     async with TemporalServer(tmp_path) as temporal, postgres_server() as postgres:
         old, new = await temporal.new_namespace("old"), await temporal.new_namespace("new")

@@ -43,6 +43,7 @@ async def playing(request, harness):
 
 
 @by_name(SCENARIOS)
+@pytest.mark.slow
 async def test_scenario(scenario, playing):
     outcome = await playing[scenario.name]
     change = golden.compare(scenario.name, GOLDEN.get(scenario.name), outcome, scenario.pin)
@@ -51,6 +52,7 @@ async def test_scenario(scenario, playing):
 
 
 @by_name(PLANTED)
+@pytest.mark.slow
 async def test_a_planted_defect_fires_its_invariant_and_its_fix_is_recognised(scenario, harness):
     broken, fixed = await asyncio.gather(harness.play(scenario), harness.play(replace(scenario, plant=None)))
     assert broken["violations"] == [scenario.name]

@@ -2,11 +2,14 @@
 
 from pathlib import Path
 
+import pytest
+
 from tests.support import ROOT
 from tests.support.cli import pinwatch
 from tests.support.renewal import APP
 
 
+@pytest.mark.slow
 def test_the_corpus_takes_every_branch_of_every_workflow():
     result = pinwatch("replay", "histories", "--app", APP, "--coverage", "--format", "json", cwd=ROOT)
     assert result.code == 0, result.out

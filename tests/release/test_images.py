@@ -196,6 +196,7 @@ async def test_publish_starts_a_go_image_and_replays_on_it(client, tmp_path):
         ("TEMPORAL_WORKER_BUILD_ID=fixed", "It polls gifts as pinwatch/stand-in:fixed, but was told"),
     ],
 )
+@pytest.mark.slow
 async def test_a_worker_must_poll_under_the_version_that_it_is_given(change, message):
     need_isolation()
     faults = await check_start(Candidate(Code(), command=f"{change} {workers.worker_command('go')[0]}"))

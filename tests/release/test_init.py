@@ -33,6 +33,7 @@ def from_wheel(tmp_path_factory):
         ("Dockerfile", ("--gate", "Smoke")),
     ],
 )
+@pytest.mark.slow
 def test_from_nothing_to_a_release_that_passes_lint(tmp_path, from_wheel, source, code):
     def run(*arguments):
         result = pinwatch(*arguments, cwd=tmp_path, env=from_wheel)

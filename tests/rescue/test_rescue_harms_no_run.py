@@ -139,6 +139,7 @@ async def test_two_rescues_at_once_both_tell_the_truth(depot):
     assert {await depot.place(name) for name in names} == {("v2", None)}
 
 
+@pytest.mark.slow
 async def test_the_servers_limits_and_states_are_respected(tmp_path):
     limits = {"limit.historyCount.error": 60, "limit.historySize.error": 40_000}
     async with TemporalServer(tmp_path, {**FAST, **limits, "frontend.WorkflowPauseEnabled": True}) as server:
@@ -179,6 +180,7 @@ async def test_the_servers_limits_and_states_are_respected(tmp_path):
             assert not (await depot.describe("delayed")).task_attempt
 
 
+@pytest.mark.slow
 async def test_a_step_that_the_server_refuses_for_good_leaves_no_override(tmp_path):
     async with TemporalServer(tmp_path, {**FAST, "frontend.enableUpdateWorkflowExecution": False}) as server:
         with Depot(await server.new_namespace(), tmp_path, "payments_app:app") as depot:
