@@ -15,6 +15,8 @@ spec:
     - {server: "https://kubernetes.default.svc", namespace: temporal}
     - {server: "https://kubernetes.default.svc", namespace: renewal-staging}
     - {server: "https://kubernetes.default.svc", namespace: renewal-production}
+  # Shows what `pinwatch restore` has put back, which is in no Application.
+  orphanedResources: {warn: false}
   clusterResourceWhitelist:
     - {group: "", kind: Namespace}
     - {group: apiextensions.k8s.io, kind: CustomResourceDefinition}

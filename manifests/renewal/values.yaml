@@ -2,6 +2,7 @@
 temporal:
   address: temporal-frontend.temporal.svc:7233
 autoHalt: true
+argoHealth: true
 secretEnv:
   RENEWAL_DATABASE_URL: {name: renewal, key: database-url}
   RENEWAL_PMS_TOKEN: {name: renewal, key: pms-token}

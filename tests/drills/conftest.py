@@ -12,9 +12,10 @@ from temporalio.service import RPCError
 from pinwatch_core.kube import open_cluster
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.runtime import quiet_runtime
-from tests.drills.pager import Pager, install_operator
+from tests.drills.pager import Pager
 from tests.drills.stage import STAGE_VARIABLE, Stage
-from tests.drills.worker import DrillWorker, until
+from tests.drills.waiting import until
+from tests.drills.worker import DrillWorker
 
 
 @pytest.fixture(scope="session")
@@ -27,7 +28,6 @@ def stage():
         pytest.exit(str(error), 2)
     if os.environ.get("KUBECONFIG") != stage.kubeconfig:
         pytest.exit("KUBECONFIG is not the stage's. Run the drills with `make drills`.", 2)
-    install_operator(stage)
     return stage
 
 
@@ -66,8 +66,11 @@ async def worker(stage, kube, new_temporal_namespace, tmp_path):
     worker = DrillWorker(stage, kube, await new_temporal_namespace(), tmp_path)
     stage.kubectl("create", "namespace", worker.namespace)
     yield worker
-    print(worker.kubectl("get", "workerdeployments,deployments,pods,events"))
+    print(worker.application.health(), worker.application.operation.get("message"))
+    print(*worker.application.messages(), sep="\n")
+    await worker.leave_git()
     with contextlib.suppress(PinwatchError):
+        print(worker.kubectl("get", "workerdeployments,deployments,pods,events"))
         print(worker.kubectl("logs", "--selector=app.kubernetes.io/name", "--prefix", "--tail=15"))
     # With its finalizer, a WorkerDeployment would hold the namespace until Temporal forgets its pollers.
     stage.kubectl("delete", "namespace", worker.namespace, "--wait=false")

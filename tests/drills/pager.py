@@ -1,30 +1,14 @@
-"""The operator from its chart, and what it would have paged for."""
+"""What the operator would have paged for."""
 
 import asyncio
 import contextlib
 
-import yaml
 from prometheus_client.parser import text_string_to_metric_families
 
-from pinwatch_ci.sources.image_reference import ImageReference
 from pinwatch_worker.errors import PinwatchError
-from tests.drills.worker import until
-from tests.support import helm
+from tests.drills.waiting import until
 
-NAMESPACE = "drills-operator"
-
-
-def install_operator(stage):
-    values = {
-        "image": vars(ImageReference.parse(stage.operator_image)),
-        "controller": {"namespace": stage.controller_namespace},
-        "podMonitor": {"enabled": False},
-        "prometheusRule": {"enabled": False},
-    }
-    objects = [{"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": NAMESPACE}}]
-    objects += helm.render(values, chart="pinwatch-operator", release="drills-operator", namespace=NAMESPACE)
-    stage.kubectl("apply", "--server-side", "-f", "-", stdin=yaml.safe_dump_all(objects))
-    stage.kubectl("-n", NAMESPACE, "rollout", "status", "deployment/drills-operator", "--timeout=5m")
+NAMESPACE = "pinwatch"
 
 
 class Pager:

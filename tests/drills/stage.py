@@ -15,15 +15,16 @@ DISPOSABLE_LABEL = "pinwatch.io/disposable"
 @dataclass(frozen=True, kw_only=True)
 class Stage:
     kubeconfig: str
+    git_url: str  # The repository that the root Application follows. The drills push to its main branch.
+    argocd_url: str  # Its REST API. A token, if it needs one, is in ARGOCD_AUTH_TOKEN.
     temporal_address: str  # Reachable from here and from pods, without credentials.
     other_temporal_address: str  # Another spelling of the same server, to change a Connection to.
     repository: str  # Where the drills push their images.
     worker_image: str
     operator_image: str
     postgres_url: str  # A server on which the renewal worker may have a new database.
-    controller_namespace: str
-    recreate_controller: str  # A shell command: delete the controller's namespace and install it again.
     restart_database: str  # A shell command: restart the database under Temporal.
+    notifications: str = ""  # A file that receives what the shipped trigger sends, if there is one.
 
     def save(self, path):
         path.write_text(json.dumps(asdict(self), indent=2))

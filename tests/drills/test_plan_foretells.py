@@ -2,7 +2,7 @@
 
 import copy
 
-from tests.drills.worker import until
+from tests.drills.waiting import until
 from tests.support.helm import of_kind
 
 SETTINGS = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings"}, "data": {"rate": "1"}}
@@ -20,12 +20,20 @@ class Experiment:
         children = await self.worker.children()
         return {child["metadata"]["name"]: child["spec"] for child in children}
 
+    async def sync(self):
+        await self.worker.application.has_synced(self.worker.repository, await self.worker.push())
+
     async def change(self, edit):
-        """Applies the edit, and returns the effects that plan foretold."""
-        old, self.objects = self.objects, copy.deepcopy(self.objects)
-        edit(Parts(self.objects))
-        plan = await self.worker.plan(old, self.objects, "--kube")
-        self.worker.apply(self.objects)
+        """Commits the edit, or the bump to an image, and returns the effects that plan foretold."""
+        worker, old = self.worker, copy.deepcopy(self.objects)
+        if isinstance(edit, str):
+            await worker.bump(edit)
+            self.objects = worker.repository.read(worker.file)
+        else:
+            edit(Parts(self.objects))
+            worker.repository.write(worker.file, *self.objects)
+        plan = await worker.plan(old, self.objects, "--kube")
+        await self.sync()
         return [change["effect"] for change in plan["changes"]]
 
     async def expect(self, effect, edit):
@@ -37,6 +45,7 @@ class Experiment:
             return _effect(before, await self.versions()) == ("none" if effect == "config-only" else effect)
 
         await until(happened, f"the effect to be {effect}", 60)
+        await self.worker.shows("Healthy")
 
 
 class Parts:
@@ -70,14 +79,16 @@ def respell(parts):
 async def test_08_plan_foretells_each_change(stage, worker, pager, new_temporal_namespace):
     # Drained versions lose their pods at once, which keeps the drill small.
     objects = worker.render(image=worker.image("v1"), sunset={"scaledownDelay": "0s"}, **MOUNTED)
-    experiment = Experiment(worker, [SETTINGS, *objects])
-    worker.apply(experiment.objects)
+    experiment = Experiment(worker, [copy.deepcopy(SETTINGS), *objects])
+    worker.declare(plain=True)
+    worker.repository.write(worker.file, *experiment.objects)
+    await experiment.sync()
     first = await worker.target_is("Current")
     await worker.pinned_run()
     expect = experiment.expect
 
     await expect("none", respell)
-    await expect("new-version", lambda parts: parts.container.update(image=worker.image("v2")))
+    await expect("new-version", worker.image("v2"))
     await expect("config-only", lambda parts: parts.settings.update(rate="2"))
     await expect("new-version", lambda parts: parts.container["env"].append({"name": "A", "value": "1"}))
     await expect("new-version", lambda parts: parts.container["resources"]["limits"].update(memory="600Mi"))
@@ -108,7 +119,8 @@ async def test_08_plan_foretells_each_change(stage, worker, pager, new_temporal_
     await worker.target_is("NotRegistered")
     await pager.pages()  # Time enough to have recovered, if it were going to.
     assert (await worker.live())["status"]["targetVersion"]["status"] == "NotRegistered"
-    assert await worker.health("namespace-changed") == "Progressing"
+    await worker.shows("Progressing", record_as="namespace-changed")
     await experiment.change(lambda parts: parts.spec["workerOptions"].update(unsafeCustomBuildID="moved"))
     await worker.pods_gone(first)
     await pager.reports("OrphanedPinnedWorkflows", build_id=first)
+    await worker.shows("Degraded", "OrphanedPinnedWorkflows", seconds=30)

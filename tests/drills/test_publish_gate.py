@@ -29,6 +29,7 @@ async def test_04_a_change_with_no_patch_marker_is_not_published(stage, worker, 
 
     published = await publish('        if workflow.patched("pause"):\n            await workflow.sleep(1)\n')
     assert published.code == 0, published.err
-    worker.sync(image=published.out.strip())
+    await worker.sync(image=published.out.strip())
     build = await worker.target_is("Current")
     assert build.startswith("v2-") and await worker.builds_serving(2) == {build}
+    await worker.shows("Healthy", f"{build} Current")

@@ -13,11 +13,11 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.service import RPCError
 
 from pinwatch_core.visibility import pinned_to
-from tests.drills.worker import SHORTEST_RAMP, until
+from tests.drills.waiting import until
+from tests.drills.worker import SHORTEST_RAMP
 from tests.support import ROOT
-from tests.support.helm import of_kind
 
-TOKEN = "drill"
+TOKEN, STAFF_TOKEN = "the-portal-token-of-the-renewal-drill", "the-staff-token-of-the-renewal-drill"
 RELEASES = 10
 SWEEP = "renewal-retry-sweep"
 
@@ -76,6 +76,7 @@ def start_dependencies(stage, worker):
         connection.execute(f"CREATE DATABASE {database}")
     url = urlsplit(stage.postgres_url)._replace(path=f"/{database}").geturl()
     keys = {"database-url": url, **dict.fromkeys(("pms-token", "notifier-token", "routes-token"), TOKEN)}
+    keys["staff-token"] = STAFF_TOKEN
     worker.kubectl(
         "create", "secret", "generic", "renewal", *(f"--from-literal={k}={v}" for k, v in keys.items())
     )
@@ -92,8 +93,7 @@ def start_dependencies(stage, worker):
     )
 
 
-def release(worker, number, pms):
-    """As a sync goes: the migration hook first, and the rest once it has succeeded."""
+async def release(worker, number, pms):
     env = {
         "RENEWAL_PMS_URL": pms,
         "RENEWAL_UPGRADE_CHECK_SECONDS": "10",
@@ -102,12 +102,7 @@ def release(worker, number, pms):
     }
     rollout = SHORTEST_RAMP if number % 4 == 2 else {"strategy": "AllAtOnce"}
     image = worker.image(f"v{number}", command=["pinwatch_renewal.app:app"])
-    objects = worker.render(image=image, env=env, rollout=rollout)
-    (hook,) = of_kind(objects, "Job")
-    worker.kubectl("delete", "job", hook["metadata"]["name"], "--ignore-not-found")
-    worker.apply([hook])
-    worker.kubectl("wait", "--for=condition=Complete", "job", hook["metadata"]["name"], "--timeout=5m")
-    worker.apply([found for found in objects if found is not hook])
+    await worker.sync(image=image, env=env, rollout=rollout)
 
 
 async def old_builds_retired(worker):
@@ -129,7 +124,7 @@ async def test_12_ten_releases_lose_no_renewal(stage, worker, pager):
     async with aiohttp.ClientSession(headers=headers, timeout=timeout) as session:
         tenants = Tenants(worker, session)
         pms = await until(lambda: tenants.address("pms"), "the PMS")
-        await asyncio.to_thread(release, worker, 0, pms)
+        await release(worker, 0, pms)
         first = await worker.target_is("Current")
         undecided = await asyncio.gather(*(tenants.offer() for _ in range(5)))
         intervals = []
@@ -141,7 +136,7 @@ async def test_12_ten_releases_lose_no_renewal(stage, worker, pager):
 
         async def releases():
             for number in range(1, RELEASES + 1):
-                await asyncio.to_thread(release, worker, number, pms)
+                await release(worker, number, pms)
                 await worker.target_is("Current")
             await until(lambda: old_builds_retired(worker), "old builds to go")
 
@@ -164,3 +159,4 @@ async def test_12_ten_releases_lose_no_renewal(stage, worker, pager):
     )
     assert intervals == sorted(intervals) and intervals[-1] == 60 + RELEASES
     assert await pager.pages() == []
+    await worker.shows("Healthy")

@@ -1,8 +1,6 @@
-"""One worker under drill, released as Argo CD would release it: rendered, then applied server-side."""
+"""One worker under drill, released as a team releases one: `pinwatch bump`, commit, push, and Argo CD."""
 
 import asyncio
-import copy
-import inspect
 import json
 import os
 import shlex
@@ -15,26 +13,18 @@ from pathlib import Path
 import yaml
 from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleIntervalSpec, ScheduleSpec
 
-from pinwatch.local.processes import eventually, isolated_environment
+from pinwatch.local.processes import isolated_environment
 from pinwatch_core.manifests import BUILD_LABEL, NAME_LABEL
 from pinwatch_core.programs import tool
-from tests.support import argo, helm
+from tests.drills.application import ROOT_APPLICATION, Application
+from tests.drills.repository import APPLICATIONS, Repository
+from tests.drills.waiting import PATIENCE, until
+from tests.support import ROOT, helm
 from tests.support.cli import pinwatch_async
 
 APP = Path(__file__).parent / "app" / "drill_app.py"
-PATIENCE = 300
 SHORTEST_RAMP = {"strategy": "Progressive", "steps": [{"rampPercentage": 50, "pauseDuration": "30s"}]}
 ENDLESS_RAMP = {"strategy": "Progressive", "steps": [{"rampPercentage": 50, "pauseDuration": "1h"}]}
-
-
-async def until(condition, what, seconds=PATIENCE):
-    """`eventually`, at a pace that leaves the machine to the cluster."""
-
-    async def paced():
-        result = condition()
-        return (await result if inspect.isawaitable(result) else result) or await asyncio.sleep(1)
-
-    return await eventually(paced, what, seconds=seconds)
 
 
 class DrillWorker:
@@ -43,7 +33,14 @@ class DrillWorker:
         self.namespace = client.namespace
         self.name = "worker"
         self.deployment = f"{self.namespace}/{self.name}"
+        self.repository = Repository(stage.git_url, folder / "gitops")
+        self.application = Application(stage, self.namespace)
+        self.root = Application(stage, ROOT_APPLICATION)
+        self.application_file = f"{APPLICATIONS}/{self.namespace}.yaml"
+        self.file = f"manifests/{self.namespace}/worker.yaml"  # Its values, or its plain objects.
         self.values = {
+            "image": "",
+            "argoHealth": True,
             "replicas": 1,
             "temporal": {
                 "address": stage.temporal_address,
@@ -68,23 +65,70 @@ class DrillWorker:
         return f"{target}@{pushed.strip().rpartition('@')[2]}"
 
     def render(self, **changes):
-        self.values = {**copy.deepcopy(self.values), **changes}
-        return helm.render(self.values, release=self.name, namespace=self.namespace)
+        return helm.render(self.values | changes, release=self.name, namespace=self.namespace)
 
     def kubectl(self, *arguments, stdin=None):
         return self.stage.kubectl("--namespace", self.namespace, *arguments, stdin=stdin)
 
-    def apply(self, objects):
-        flags = ["--server-side", "--force-conflicts", "--field-manager=argocd-controller"]
-        self.kubectl("apply", *flags, "-f", "-", stdin=yaml.safe_dump_all(objects))
+    def declare(self, *, plain=False):
+        """Its Application, which is the shipped worker's but for the names."""
+        application = yaml.safe_load((ROOT / APPLICATIONS / "renewal-staging.yaml").read_text())
+        application["metadata"]["name"] = application["spec"]["destination"]["namespace"] = self.namespace
+        source = application["spec"]["source"]
+        source |= {
+            "repoURL": self.stage.git_url,
+            "helm": {"releaseName": self.name, "valueFiles": [f"/{self.file}"]},
+        }
+        if plain:
+            del source["helm"]
+            source["path"] = f"manifests/{self.namespace}"
+        self.repository.write(self.application_file, application)
 
-    def sync(self, **changes):
-        self.apply(self.render(**changes))
+    async def bump(self, image):
+        bumped = await pinwatch_async("bump", self.file, image, cwd=self.repository.folder)
+        assert bumped.code == 0, bumped.out + bumped.err
+
+    async def stage_values(self, image=None, **changes):
+        """Writes the change into the working copy."""
+        if not (self.repository.folder / self.application_file).exists():
+            self.declare()
+        self.repository.write(self.file, self.values | changes)
+        if image:
+            await self.bump(image)
+        (self.values,) = self.repository.read(self.file)
+
+    async def push(self):
+        """Returns the commit, once the worker's Application has seen it."""
+        for_root = self.repository.git("status", "--porcelain", APPLICATIONS).stdout
+        commit = self.repository.push(f"Change {self.namespace}")
+        if for_root:
+            await self.root.has_synced(self.repository, commit)
+        await self.application.has_seen(self.repository, commit)
+        return commit
+
+    async def sync(self, **changes):
+        await self.stage_values(**changes)
+        await self.application.has_synced(self.repository, await self.push())
 
     async def release(self, tag, **changes):
         """Sync a new image, and wait until it is current. Returns its Build ID."""
-        self.sync(image=self.image(tag), **changes)
+        await self.sync(image=self.image(tag), **changes)
         return await self.target_is("Current")
+
+    async def leave_git(self):
+        """The root does not prune, so the Application is then deleted by hand, with cascade."""
+        if self.application.live():
+            (self.repository.folder / self.application_file).unlink()
+            await self.root.has_synced(self.repository, self.repository.push(f"Remove {self.namespace}"))
+            self.application.call("DELETE", "?cascade=true")
+
+    async def notified(self, phrase, times=1):
+        if file := self.stage.notifications:
+            await until(
+                lambda: Path(file).read_text().count(f"{self.namespace} {phrase}") >= times,
+                f"a notification that it {phrase}",
+                90,
+            )
 
     async def live(self):
         """After a read that Temporal refused, the controller stamps the new generation on the old status."""
@@ -145,14 +189,18 @@ class DrillWorker:
 
         await until(gone, f"the pods of {build} to go")
 
-    async def health(self, record_as):
-        """Argo CD's word for the live object, which is kept as a fixture if PINWATCH_DRILLS_RECORD is set."""
-        live = await self.live()
+    async def shows(self, word, *phrases, record_as=None, seconds=120):
+        await self.application.shows(word, *phrases, seconds=seconds)
+        if record_as:
+            await self.record(record_as)
+
+    async def record(self, name):
+        """With PINWATCH_DRILLS_RECORD, keeps the WorkerDeployment as a fixture."""
         if folder := os.environ.get("PINWATCH_DRILLS_RECORD"):
+            live = await self.live()
             for write in live["metadata"]["managedFields"]:
                 del write["fieldsV1"]
-            (Path(folder) / f"{record_as}.json").write_text(json.dumps(live, indent=1) + "\n")
-        return argo.health(live)["status"]
+            (Path(folder) / f"{name}.json").write_text(json.dumps(live, indent=1) + "\n")
 
     async def start(self, **job):
         return await self.client.start_workflow(

@@ -133,7 +133,22 @@ def test_the_sandbox_is_as_bare_as_argos(forbidden):
     ],
 )
 def test_a_call_that_temporal_refused(reason, message, word):
-    worker = observed("current")
+    assert health(refused("current", reason, message, new_spec=True))["status"] == word
+
+
+@pytest.mark.parametrize(
+    ("name", "word"), [("draining", "Healthy"), ("stale-ramp", "Degraded"), ("ramping", "Progressing")]
+)
+def test_a_refused_read_leaves_the_health_of_an_unchanged_spec_as_it_was(name, word):
+    assert health(refused(name, *PASSING_REFUSALS[0]))["status"] == word
+
+
+def refused(name, reason, message, *, new_spec=False):
+    """As the controller leaves it: the old status, with all but RolloutComplete stamped as new."""
+    worker = observed(name)
+    worker["metadata"]["generation"] += new_spec
+    stamp = {"observedGeneration": worker["metadata"]["generation"]}
     for condition in worker["status"]["conditions"]:
-        condition |= {"status": "False", "reason": reason, "message": message}
-    assert health(worker)["status"] == word
+        if condition["type"] != "RolloutComplete":
+            condition |= {"status": "False", "reason": reason, "message": message, **stamp}
+    return worker

@@ -68,8 +68,10 @@ def test_the_health_scripts_join_argos_settings_without_replacing_them(cluster):
 
 
 def test_applications_are_ordered_pinned_and_within_their_project(shipped):
-    (project,) = (each.body["spec"] for each in shipped.having("AppProject"))
-    children = [each for each in shipped.having("Application") if each.body["spec"]["project"] != "default"]
+    projects = {each.name: each.body["spec"] for each in shipped.having("AppProject")}
+    assert {each.body["spec"]["project"] for each in shipped.having("Application")} == projects.keys()
+    project = projects["temporal-workers"]
+    children = [each for each in shipped.having("Application") if each.name != "temporal-workers"]
     children.sort(key=lambda each: (int(each.annotations["argocd.argoproj.io/sync-wave"]), each.name))
     assert [each.name for each in children] == [
         *(
@@ -87,6 +89,7 @@ def test_applications_are_ordered_pinned_and_within_their_project(shipped):
             assert source["repoURL"] in project["sourceRepos"]
             assert (ROOT / source.get("path", "")).is_dir()
             assert "chart" not in source or source["targetRevision"].replace(".", "").isdecimal()
+    assert len({each.annotations["argocd.argoproj.io/sync-wave"] for each in children[-3:]}) == 1
     crds, controller = children[2:4]
     assert sources(crds)[0]["targetRevision"] == sources(controller)[1]["targetRevision"]
     assert not crds.at("spec", "syncPolicy", "automated")["prune"]

@@ -59,12 +59,13 @@ def minimal_crd(api_version, kind, scope="Namespaced"):
 
 
 class Cluster:
-    def __init__(self, folder, *, upstream_crds=UPSTREAM_CRDS, apiserver_flags=()):
+    def __init__(self, folder, *, upstream_crds=UPSTREAM_CRDS, apiserver_flags=(), bare=False):
         self.folder = Path(folder)
         self.port = free_port()
         self.etcd_url = f"http://127.0.0.1:{free_port()}"
         self.upstream_crds = upstream_crds
         self.apiserver_flags = apiserver_flags
+        self.bare = bare  # No CRDs.
         self.etcd = self.apiserver = None
 
     async def __aenter__(self):
@@ -90,7 +91,8 @@ class Cluster:
         self.etcd = self._start("etcd", flags)
         try:
             await self.start_apiserver()
-            await self._install_crds()
+            if not self.bare:
+                await self._install_crds()
         except BaseException:
             await self.__aexit__()
             raise
@@ -147,7 +149,7 @@ class Cluster:
             seconds=90,
         )
 
-    def write_kubeconfig(self, name, token):
+    def write_kubeconfig(self, name, token, namespace="default"):
         server = {
             "server": f"https://127.0.0.1:{self.port}",
             "certificate-authority": str(self.folder / "certs" / "apiserver.crt"),
@@ -158,7 +160,9 @@ class Cluster:
             "current-context": "local",
             "clusters": [{"name": "local", "cluster": server}],
             "users": [{"name": name, "user": {"token": token}}],
-            "contexts": [{"name": "local", "context": {"cluster": "local", "user": name}}],
+            "contexts": [
+                {"name": "local", "context": {"cluster": "local", "user": name, "namespace": namespace}}
+            ],
         }
         path = self.folder / f"{name}.kubeconfig"
         path.write_text(yaml.safe_dump(config))
@@ -166,7 +170,7 @@ class Cluster:
 
     def kubeconfig_for(self, namespace, service_account):
         token = self.kubectl("create", "token", service_account, "-n", namespace, "--duration=3h").strip()
-        return self.write_kubeconfig(f"{namespace}-{service_account}", token)
+        return self.write_kubeconfig(f"{namespace}-{service_account}", token, namespace)
 
     def kubectl(self, *arguments, stdin=None, check=True):
         command = [tool("kubectl"), "--kubeconfig", self.kubeconfig, "--cache-dir", self.folder / "cache"]

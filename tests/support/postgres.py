@@ -17,8 +17,19 @@ from pinwatch_core.programs import tool
 
 
 class Postgres:
-    def __init__(self, port):
+    def __init__(self, program, options):
+        port = free_port()
         self._url = f"postgresql://tests@127.0.0.1:{port}"
+        self._command = [program, "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
+        self._options = options
+
+    async def start(self):
+        self.popen = subprocess.Popen([*self._command, "--log_min_messages=panic"], **self._options)
+        await eventually(self.answers, "PostgreSQL to answer")
+
+    def stop(self):
+        self.popen.send_signal(signal.SIGQUIT)
+        self.popen.wait()
 
     def answers(self):
         try:
@@ -50,12 +61,9 @@ async def postgres_server():
         options = {"cwd": folder, "env": {"TZ": "GMT"}, "stdout": subprocess.DEVNULL, **user}
         initdb = [programs / "initdb", "data", "--username=tests", "--auth=trust", "--no-sync", "-E", "UTF8"]
         subprocess.run(initdb, check=True, **options)
-        port = free_port()
-        command = [programs / "postgres", "-D", "data", "-h", "127.0.0.1", "-p", str(port), "-k", "", "-F"]
-        with subprocess.Popen([*command, "--log_min_messages=panic"], **options) as process:
-            try:
-                server = Postgres(port)
-                await eventually(server.answers, "PostgreSQL to answer")
-                yield server
-            finally:
-                process.send_signal(signal.SIGQUIT)
+        server = Postgres(programs / "postgres", options)
+        try:
+            await server.start()
+            yield server
+        finally:
+            server.stop()

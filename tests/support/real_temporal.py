@@ -23,8 +23,9 @@ SERVICES = ("frontend", "history", "matching", "worker")
 
 
 class RealTemporalServer(TemporalServer):
-    def __init__(self, folder, settings=FAST, *, persistent=True):
+    def __init__(self, folder, settings=FAST, *, persistent=True, host="127.0.0.1"):
         super().__init__(folder, settings)
+        self._host = host
         self._program, self._settings = (
             Path(os.environ["TEMPORAL_SERVER_BIN"]),
             QUICK_NAMESPACES | dict(settings),
@@ -33,8 +34,8 @@ class RealTemporalServer(TemporalServer):
         self._exits = contextlib.AsyncExitStack()
 
     async def __aenter__(self):
-        postgres = await self._exits.enter_async_context(postgres_server())
-        stores = {kind: self._store(postgres, kind) for kind in ("temporal", "visibility")}
+        self.postgres = await self._exits.enter_async_context(postgres_server())
+        stores = {kind: self._store(self.postgres, kind) for kind in ("temporal", "visibility")}
         (self.folder / "config").mkdir()
         dynamic = {name: [{"value": value}] for name, value in self._settings.items()}
         (self.folder / "config/dynamic.yaml").write_text(yaml.safe_dump(dynamic))
@@ -77,7 +78,7 @@ class RealTemporalServer(TemporalServer):
             },
             "global": {"membership": {"broadcastAddress": "127.0.0.1"}},
             "services": {
-                name: {"rpc": {"grpcPort": port, "membershipPort": free_port(), "bindOnLocalHost": True}}
+                name: {"rpc": {"grpcPort": port, "membershipPort": free_port(), "bindOnIP": self._host}}
                 for name, port in ports.items()
             },
             "clusterMetadata": {

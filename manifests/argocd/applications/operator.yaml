@@ -4,7 +4,8 @@ metadata:
   name: pinwatch-operator
   namespace: argocd
   annotations:
-    argocd.argoproj.io/sync-wave: "2"
+    # In the workers' wave, the last: in an earlier one, a sick operator would hold back every edit to them.
+    argocd.argoproj.io/sync-wave: "3"
 spec:
   project: temporal-workers
   destination: {server: "https://kubernetes.default.svc", namespace: pinwatch}
@@ -17,4 +18,5 @@ spec:
       valueFiles: [/manifests/operator/values.yaml]
   syncPolicy:
     automated: {prune: true, selfHeal: true}
+    retry: {limit: 5, refresh: true}
     syncOptions: [CreateNamespace=true, ServerSideApply=true]

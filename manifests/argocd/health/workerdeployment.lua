@@ -3,6 +3,11 @@ local function health(status, message)
   return { status = status, message = message }
 end
 
+-- Comparing is the only way here to match a prefix.
+local function starts_with(text, prefix)
+  return text ~= nil and text >= prefix and text < prefix .. "~"
+end
+
 local status = obj.status or {}
 local rollout = (obj.spec or {}).rollout or {}
 local conditions = {}
@@ -21,8 +26,8 @@ local build = target.buildID or "?"
 local reason = (ready.reason or "") .. ": " .. (ready.message or "")
 
 -- While a halt stands, pinwatch is the manager, under an identity that names the build and what was done.
-local manager = status.managerIdentity or ""
-if manager >= "pinwatch-halt/" and manager < "pinwatch-halt/~" then
+local manager = status.managerIdentity
+if starts_with(manager, "pinwatch-halt/") then
   return health("Degraded", "RolloutHalted: release a fix or a revert. Halted as " .. manager)
 end
 
@@ -33,10 +38,13 @@ local passing = {
   "Plan execution failed: unable to start test workflow execution: Pinned version",
   "Plan execution failed: unable to update metadata after setting current deployment: BuildID cannot be empty",
 }
-local message = ready.message or ""
+-- A refused read says nothing about a rollout that had ended. Only RolloutComplete remembers that it had.
+local complete = ready.status == "True"
+if starts_with(ready.message, "Rate limited") and target.status == "Current" then
+  complete = (conditions.RolloutComplete or {}).observedGeneration == obj.metadata.generation
+end
 for _, prefix in ipairs(passing) do
-  -- Comparing is the only way here to match a prefix.
-  if message >= prefix and message < prefix .. "~" then
+  if not complete and starts_with(ready.message, prefix) then
     return health("Progressing", reason)
   end
 end
@@ -51,7 +59,7 @@ if target.status ~= "Current" and (target.status ~= "Ramping" or rollout.gate ~=
   end
 end
 
-if ready.status == "True" then
+if complete then
   -- After a revert the conditions say "complete" while the abandoned build keeps its share.
   for _, version in ipairs(status.deprecatedVersions or {}) do
     if version.status == "Ramping" then

@@ -7,6 +7,7 @@ is gone. A worker with no such object, or a cluster without the kind, is passed 
 from __future__ import annotations
 
 import logging
+import re
 from datetime import timedelta
 from http import HTTPStatus
 
@@ -71,15 +72,17 @@ class HealthSink:
 
     async def _update(self, item: Object, state: str, message: str) -> None:
         written, now = mapping(item, "status"), self._kube.now()
-        # Ages and counts change on every scan. They wait for the refresh; a new state or check does not.
-        same = (written.get("state"), str(written.get("message")).split(" ")[0]) == (
-            state,
-            message.split(" ")[0],
-        )
+        message = printable(message)
+        same = written.get("state") == state and _gist(str(written.get("message"))) == _gist(message)
         if not same or written.get("validUntil", 0) < (now + _VALID_FOR - _REFRESH).timestamp():
-            status = {
-                "state": state,
-                "message": printable(message),
-                "validUntil": int((now + _VALID_FOR).timestamp()),
-            }
-            await self._kube.patch("WorkerHealth", *KubeName.of(item), {"status": status})
+            status = {"state": state, "message": message, "validUntil": int((now + _VALID_FOR).timestamp())}
+            # Argo CD overlooks a change to the status alone, unless it changes the health's one word.
+            metadata = {"annotations": {"pinwatch.io/reported-at": now.isoformat(timespec="seconds")}}
+            await self._kube.patch(
+                "WorkerHealth", *KubeName.of(item), {"metadata": metadata, "status": status}
+            )
+
+
+def _gist(message: str) -> str:
+    """Without the ages and counts, which change on every scan and can wait for the refresh."""
+    return re.sub(r"(?<!\S)[\d,.]+(?= )", "", message)

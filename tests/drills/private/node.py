@@ -55,7 +55,9 @@ async def kubernetes(folder, sandbox_image):
             "--bind-address=0.0.0.0",
             "--service-cluster-ip-range=10.96.0.0/24",
             "--kubelet-preferred-address-types=InternalIP",
+            "--enable-aggregator-routing=true",  # Webhooks are called at their pods, as no Service is routed.
         ],
+        bare=True,
     )
     cluster.port = 443
     (folder / "cni").mkdir()

@@ -4,23 +4,21 @@ import asyncio
 import contextlib
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pinwatch.local.processes import Process
 from pinwatch.local.temporal import FAST, TemporalServer
 from pinwatch_core.programs import tool
 from pinwatch_core.text import shell
-from tests.drills.private import isolation, node
+from tests.drills.private import argocd, gitops, isolation, node
 from tests.drills.stage import DISPOSABLE_LABEL, STAGE_VARIABLE, Stage
 from tests.support import images
 from tests.support.limits import STOCK
 from tests.support.postgres import postgres_server
+from tests.support.real_temporal import RealTemporalServer
 
-CONTROLLER_NAMESPACE = "temporal-worker-controller"
 # Stock polling and rate limits, so that "no false page" means something. Only drainage is noticed sooner.
 TEMPORAL_SETTINGS = {**STOCK, **{name: value for name, value in FAST.items() if "Drainage" in name}}
 SYSTEM_PACKAGES = {
@@ -29,6 +27,7 @@ SYSTEM_PACKAGES = {
     "debootstrap": "debootstrap",
     "ip": "iproute2",
     "openssl": "openssl",
+    "redis-server": "redis-server",
     "runc": "runc",
     f"{node.CNI_PLUGINS}/ptp": "containernetworking-plugins",
 }
@@ -36,10 +35,14 @@ SYSTEM_PACKAGES = {
 
 def lacking():
     """What this machine still needs, in words."""
-    if not shutil.which(os.environ.get("WORKER_CONTROLLER_BIN", "")):
-        yield "WORKER_CONTROLLER_BIN: the path of the Temporal Worker Controller's own binary"
-    if not any(Path(os.environ.get("PINWATCH_UPSTREAM_CRDS", os.devnull)).rglob("*workerdeployments.yaml")):
-        yield "PINWATCH_UPSTREAM_CRDS: a folder with that controller's CRDs"
+    for name, (variable, inside) in {
+        "the Temporal Worker Controller": ("WORKER_CONTROLLER", "helm"),
+        "Argo CD": ("ARGOCD", "manifests/install.yaml"),
+    }.items():
+        if not shutil.which(os.environ.get(f"{variable}_BIN", "")):
+            yield f"{variable}_BIN: the path of {name}'s own binary"
+        if not Path(os.environ.get(f"{variable}_SOURCE", os.devnull), inside).exists():
+            yield f"{variable}_SOURCE: the checkout that it was built from, for its {inside}"
     if os.geteuid() or not isolation.hierarchies():
         yield "root on Linux with cgroup v1, for the private node"
     if packages := [package for program, package in SYSTEM_PACKAGES.items() if not shutil.which(program)]:
@@ -48,7 +51,7 @@ def lacking():
 
 def run(command):
     """Run `command` beside a new stack, with the stage's description in its environment."""
-    for program in (*node.PROGRAMS, "crane", "helm", "postgres", "temporal"):
+    for program in (*node.PROGRAMS, "crane", "helm", "kustomize", "postgres", "temporal"):
         tool(program)
     print("Building the images", file=sys.stderr)
     with images.container_of(images.base_image()) as container:
@@ -65,36 +68,32 @@ def run(command):
             shutil.rmtree(folder / bulky, ignore_errors=True)
 
 
-class Controller:
-    """The real controller, as a plain process. It listens on every interface, so only ever in here."""
+@contextlib.asynccontextmanager
+async def temporal_for_pods(folder):
+    """Yields its port, and a command that kills its database, which then starts again."""
+    if "TEMPORAL_SERVER_BIN" in os.environ:
+        server = RealTemporalServer(folder, TEMPORAL_SETTINGS, host="0.0.0.0")
+    else:
+        server = TemporalServer(folder, TEMPORAL_SETTINGS)
+        server._command += ["--ip", "0.0.0.0", "--db-filename", folder / "temporal.db"]
+    pid_file = folder / "database.pid"
 
-    def __init__(self, cluster):
-        self.folder = cluster.folder
-        self.kubeconfig = cluster.kubeconfig
-        certificates = self.folder / "k8s-webhook-server/serving-certs"
-        certificates.mkdir(parents=True)
-        request = "openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=webhook -keyout tls.key -out tls.crt"
-        subprocess.run(request.split(), cwd=certificates, check=True, capture_output=True)
+    async def keep_running(service, popen):
+        while True:
+            pid_file.write_text(str(popen().pid))
+            while popen().poll() is None:
+                await asyncio.sleep(0.5)
+            await asyncio.sleep(15)  # As long as Kubernetes might take.
+            await service.start()
 
-    async def start(self):
-        variables = {
-            "KUBECONFIG": str(self.kubeconfig),
-            "TMPDIR": str(self.folder),
-            "POD_NAMESPACE": CONTROLLER_NAMESPACE,
-            "CONTROLLER_IDENTITY": f"temporal-worker-controller/{CONTROLLER_NAMESPACE}",
-        }
-        command = [os.environ["WORKER_CONTROLLER_BIN"], "--metrics-bind-address=0"]
-        self.process = Process(command, self.folder / "controller.log", env=variables)
-
-
-async def keep_running(service, pid_file):
-    """Start it again after a drill has killed it, as Kubernetes would."""
-    while True:
-        pid_file.write_text(str(service.process.popen.pid))
-        while service.process.popen.poll() is None:
-            await asyncio.sleep(0.5)
-        await asyncio.sleep(15)
-        await service.start()
+    async with server:
+        if isinstance(server, RealTemporalServer):
+            keeping, signal = keep_running(server.postgres, lambda: server.postgres.popen), "QUIT"
+        else:
+            keeping, signal = keep_running(server, lambda: server.process.popen), "KILL"
+        keeper = asyncio.create_task(keeping)
+        yield server.address.rpartition(":")[2], f"kill -{signal} $(cat {shell(str(pid_file))})"
+        keeper.cancel()
 
 
 @contextlib.asynccontextmanager
@@ -122,36 +121,31 @@ async def serve(folder, worker, operator, sandbox, *command):
     async with images.registry(folder) as registry:
         worker = images.push(worker, f"{registry}/renewal-worker:base")
         operator = images.push(operator, f"{registry}/pinwatch-operator:base")
-        images.push(sandbox, f"{registry}/sandbox:base")
-        temporal = TemporalServer(folder, TEMPORAL_SETTINGS, persistent=True)
-        temporal._command += ["--ip", "0.0.0.0"]
+        images.push(sandbox, sandbox := f"{registry}/sandbox:base")
         async with (
-            node.kubernetes(folder, f"{registry}/sandbox:base") as cluster,
-            temporal,
+            node.kubernetes(folder, sandbox) as cluster,
+            temporal_for_pods(folder) as (port, kill_database),
             postgres_for_pods() as postgres_url,
+            gitops.git_server(folder) as git_url,
+            argocd.argocd(cluster, folder),
+            argocd.notifications(cluster, folder / "notifications.log"),
         ):
             cluster.kubectl("label", "namespace", "kube-system", f"{DISPOSABLE_LABEL}=true")
-            cluster.kubectl("create", "namespace", CONTROLLER_NAMESPACE)
-            controller = Controller(cluster)
-            await controller.start()
-            services = {folder / "controller.pid": controller, folder / "temporal.pid": temporal}
-            keepers = [asyncio.create_task(keep_running(s, path)) for path, s in services.items()]
-            kill_controller, kill_temporal = (f"kill -KILL $(cat {shell(str(path))})" for path in services)
-            kubectl = shell(str(tool("kubectl")), f"--kubeconfig={cluster.kubeconfig}")
-            port = temporal.address.rpartition(":")[2]
-            Stage(
+            stage = Stage(
                 kubeconfig=str(cluster.kubeconfig),
+                git_url=git_url,
+                argocd_url=argocd.URL,
                 temporal_address=f"{isolation.ADDRESSES[0]}:{port}",
                 other_temporal_address=f"{isolation.ADDRESSES[1]}:{port}",
                 repository=f"{registry}/drills",
                 worker_image=worker,
                 operator_image=operator,
                 postgres_url=postgres_url,
-                controller_namespace=CONTROLLER_NAMESPACE,
-                recreate_controller=f"{kubectl} delete namespace {CONTROLLER_NAMESPACE} && "
-                f"{kubectl} create namespace {CONTROLLER_NAMESPACE} && {kill_controller}",
-                restart_database=kill_temporal,
-            ).save(folder / "stage.json")
+                restart_database=kill_database,
+                notifications=str(folder / "notifications.log"),
+            )
+            stage.save(folder / "stage.json")
+            gitops.first_commit(stage, registry, sandbox, folder)
             (folder / "registries.conf").write_text(
                 f'[[registry]]\nlocation = "{registry}"\ninsecure = true\n'
             )
@@ -160,10 +154,7 @@ async def serve(folder, worker, operator, sandbox, *command):
                 "CONTAINERS_REGISTRIES_CONF": str(folder / "registries.conf"),
                 "PINWATCH_CONTAINER_ENGINE": "buildah",
             }
-            code = await (await asyncio.create_subprocess_exec(*command, env=variables)).wait()
-            for keeper in keepers:
-                keeper.cancel()
-            return code
+            return await (await asyncio.create_subprocess_exec(*command, env=variables)).wait()
 
 
 if __name__ == "__main__":
