@@ -61,6 +61,19 @@ def scale_to_zero(site, build):
     site.cluster.kubectl("delete", "pods", "-l", selector, "-n", site.namespace, "--wait=false")
 
 
+async def call_rates(operator):
+    """Over a minute, for each rate limit, in the Temporal namespace that is called most."""
+
+    async def counts():
+        samples = await operator.samples("pinwatch_temporal_calls_total")
+        return {(s.labels["limit"], s.labels["temporal_namespace"]): s.value for s in samples}
+
+    before = await counts()
+    await asyncio.sleep(60)
+    rates = sorted((key[0], (count - before.get(key, 0)) / 60) for key, count in (await counts()).items())
+    return ", ".join(f"{limit} {rate:.1f}" for limit, rate in dict(rates).items())
+
+
 async def many_deployments(server, cluster, folder):
     client, namespace = await server.new_namespace(), cluster.new_namespace()
     sites = [Site(cluster, client, namespace, f"app-{number}") for number in range(DEPLOYMENTS)]
@@ -72,16 +85,7 @@ async def many_deployments(server, cluster, folder):
         await fleet.all_asleep(3 * DEPLOYMENTS * len(BUILDS))
         with Operator(cluster, folder, flags=(), watchNamespaces=[namespace]) as operator:
             await operator.reports(seconds=300)
-            before = {
-                s.labels["limit"]: s.value for s in await operator.samples("pinwatch_temporal_calls_total")
-            }
-            await asyncio.sleep(60)
-            after = {
-                s.labels["limit"]: s.value for s in await operator.samples("pinwatch_temporal_calls_total")
-            }
-            rates = ", ".join(
-                f"{limit} {(after[limit] - before.get(limit, 0)) / 60:.1f}" for limit in sorted(after)
-            )
+            rates = await call_rates(operator)
             scan = Timing(await operator.value("pinwatch_scan_duration_seconds"), peak_mb(operator.process))
             yield Row(
                 f"Operator scan, {size} (calls a second: {rates})",

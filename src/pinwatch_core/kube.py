@@ -8,22 +8,23 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import json
 import os
 from collections.abc import AsyncIterator, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import Any
+from typing import Any, TypeVar
 from urllib.parse import quote
 
 import aiohttp
+import msgspec
 from kubernetes.aio import client, config
 
 from pinwatch_worker.errors import PinwatchError
 
 Object = dict[str, Any]
+T = TypeVar("T")
 
 _API_VERSIONS = {
     "v1": ["ConfigMap", "Event", "Namespace", "Pod", "Secret", "ServiceAccount"],
@@ -40,7 +41,7 @@ _API_VERSIONS = {
     ],
 }
 API_VERSION = {kind: version for version, kinds in _API_VERSIONS.items() for kind in kinds}
-_DEADLINE_SECONDS = 5
+_SILENCE_SECONDS = 5  # A long answer may take longer, for as long as it keeps coming.
 _PAGE = 100
 
 
@@ -48,6 +49,11 @@ class KubeError(PinwatchError):
     def __init__(self, message: str, status: int | None = None) -> None:
         super().__init__(message)
         self.status = status
+
+
+class _Page(msgspec.Struct):
+    metadata: Object
+    items: list[msgspec.Raw] | None = None
 
 
 @dataclass(frozen=True)
@@ -73,12 +79,12 @@ class Kube:
 
     async def list(self, kind: str, namespaces: Sequence[str] = (), *, selector: str = "") -> list[Object]:
         """With no namespaces, the whole cluster. A kind that is not installed raises, with status 404."""
-        return [item async for item in self.each(kind, namespaces, selector=selector)]
+        return [msgspec.json.decode(text) async for text in self.texts(kind, namespaces, selector=selector)]
 
-    async def each(
+    async def texts(
         self, kind: str, namespaces: Sequence[str] = (), *, selector: str = ""
-    ) -> AsyncIterator[Object]:
-        """Like `list`, for a caller that keeps a little of each object."""
+    ) -> AsyncIterator[msgspec.Raw]:
+        """Like `list`, with each object still as JSON. Parsed, a fleet's pods take six times the memory."""
         for namespace in namespaces or [""]:
             # Before Kubernetes 1.34 a paged list is read from etcd, which cannot filter by label and so reads
             # every object of the kind. Version 0 asks for the API server's cache, which can.
@@ -88,11 +94,10 @@ class Kube:
                 "resourceVersion": "0" if selector else "",
             }
             while True:
-                page = await self._call("list", "GET", kind, namespace, query=query)
-                items = (page.pop("items", None) or [])[::-1]
-                while items:
-                    yield items.pop()
-                query |= {"continue": page["metadata"].get("continue", ""), "resourceVersion": ""}
+                page: _Page = await self._call("list", "GET", kind, namespace, query=query, shape=_Page)
+                for text in page.items or ():
+                    yield text
+                query |= {"continue": page.metadata.get("continue", ""), "resourceVersion": ""}
                 if not query["continue"]:
                     break
 
@@ -141,7 +146,8 @@ class Kube:
         name: str = "",
         query: dict[str, str] | None = None,
         body: Object | None = None,
-    ) -> Object:
+        shape: type[T] = dict,  # type: ignore[assignment]
+    ) -> T:
         version = API_VERSION[kind]
         parts = ["namespaces", namespace] if namespace else []
         parts += [kind.lower() + "s", name] if name else [kind.lower() + "s"]
@@ -151,7 +157,7 @@ class Kube:
         content_type = "application/merge-patch+json" if method == "PATCH" else "application/json"
         action = " ".join(filter(None, ("cannot", verb, kind, name, namespace and f"in {namespace}")))
         try:
-            async with asyncio.timeout(_DEADLINE_SECONDS):
+            async with asyncio.timeout(_SILENCE_SECONDS) as deadline:
                 request = await self._api.param_serialize(
                     method,
                     path,
@@ -161,15 +167,18 @@ class Kube:
                     auth_settings=["BearerToken"],
                 )
                 response = await self._api.call_api(*request)
-                content = await response.read()  # type: ignore[no-untyped-call]
+                content = bytearray()
+                async for chunk in response.response.content.iter_any():
+                    content += chunk
+                    deadline.reschedule(asyncio.get_running_loop().time() + _SILENCE_SECONDS)
         except (OSError, aiohttp.ClientError, client.ApiException) as error:
             raise KubeError(f"{action}: {str(error) or 'the API server did not answer in time'}") from error
         with contextlib.suppress(ValueError):
             self._clock_ahead = parsedate_to_datetime(response.getheader("Date", "")) - datetime.now(UTC)  # type: ignore[no-untyped-call]
-        with contextlib.suppress(ValueError):
-            answer: Object = json.loads(content)
+        with contextlib.suppress(msgspec.DecodeError):
             if response.status < HTTPStatus.MULTIPLE_CHOICES:
-                return answer
+                return msgspec.json.decode(content, type=shape)
+            answer = msgspec.json.decode(content, type=dict)
             raise KubeError(f"{action}: {answer.get('message', response.reason)}", response.status)
         raise KubeError(
             f"{action}: the API server answered {response.status} {response.reason}", response.status

@@ -6,7 +6,7 @@ import asyncio
 import contextlib
 import time
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from http import HTTPStatus
 from typing import Any, TypeVar
@@ -20,13 +20,21 @@ from pinwatch_core.pod_template import ConfigReference, config_references
 from pinwatch_operator.access import ClusterScope, Endpoint
 from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.credentials import profile_for
+from pinwatch_operator.collect.listing import Listing
 from pinwatch_operator.collect.workloads import VERSIONED, child_of, pod_of, version_of, workloads
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.manager_identity import controller_namespace
 from pinwatch_operator.records import RECORD_LABEL, Record
 from pinwatch_operator.snapshot import Gap
-from pinwatch_operator.snapshot.cluster import ClusterState, Managed, OldObject, Workload, known_manifests
+from pinwatch_operator.snapshot.cluster import (
+    ClusterState,
+    Managed,
+    OldObject,
+    PodState,
+    Workload,
+    known_manifests,
+)
 from pinwatch_operator.temporal.calls import Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
@@ -36,11 +44,19 @@ T = TypeVar("T")
 
 class ClusterReader:
     def __init__(self, kube: Kube, scope: ClusterScope, limits: Thresholds, *, continuous: bool) -> None:
-        self._kube, self._scope, self._limits = kube, scope, limits
+        self._kube, self._scope = kube, scope
         self._cache = Cache(background=continuous)
         self._gaps: list[Gap] = []
         self._autoscalers: list[Object] = []
         self._autoscalers_due = 0.0
+        self._children = Listing("Deployment", VERSIONED, lambda each: (version_of(each), child_of(each)))
+        self._pods = Listing(
+            "Pod",
+            VERSIONED,
+            lambda pod: (version_of(pod), pod_of(pod, kube.now(), limits.start_grace)),
+            lasting=lambda made: not made[1] or made[1].state is not PodState.STARTING,
+        )
+        self._revisions = Listing("ControllerRevision", RECORD_LABEL, _dated_record)
 
     async def profile(
         self,
@@ -61,8 +77,8 @@ class ClusterReader:
         resources, connections, children, pods, recorded = await asyncio.gather(
             self._list("WorkerDeployment"),
             self._list("Connection"),
-            self._by_version("Deployment", child_of),
-            self._by_version("Pod", lambda pod: pod_of(pod, self._kube.now(), self._limits.start_grace)),
+            self._by_version(self._children),
+            self._by_version(self._pods),
             self._records(),
             return_exceptions=True,
         )
@@ -97,11 +113,11 @@ class ClusterReader:
     async def _list(self, kind: str) -> list[Object]:
         return await self._kube.list(kind, self._scope.namespaces)
 
-    async def _by_version(self, kind: str, read: Callable[[Object], T | None]) -> dict[Version, list[T]]:
+    async def _by_version(self, listing: Listing[tuple[Version, T | None]]) -> dict[Version, list[T]]:
         found = defaultdict(list)
-        async for item in self._kube.each(kind, self._scope.namespaces, selector=VERSIONED):
-            if kept := read(item):
-                found[version_of(item)].append(kept)
+        for version, kept in await listing.read(self._kube, self._scope.namespaces):
+            if kept:
+                found[version].append(kept)
         return found
 
     async def _list_if_installed(self, kind: str, checks: Iterable[str]) -> list[Object]:
@@ -130,14 +146,11 @@ class ClusterReader:
 
     async def _records(self) -> tuple[Record, ...]:
         """Oldest first."""
-        dated = []
-        revisions = self._kube.each("ControllerRevision", self._scope.namespaces, selector=RECORD_LABEL)
-        async for revision in revisions:
-            try:
-                dated.append((revision["metadata"]["creationTimestamp"], Record.from_revision(revision)))
-            except PinwatchError as error:
-                self._note_gap(f"record {KubeName.of(revision)}", error, checks=())
-        return tuple(record for _, record in sorted(dated, key=lambda each: each[0]))
+        dated = sorted(
+            await self._revisions.read(self._kube, self._scope.namespaces), key=lambda each: each[0]
+        )
+        self._gaps += [gap for _, gap in dated if isinstance(gap, Gap)]
+        return tuple(record for _, record in dated if isinstance(record, Record))
 
     async def _managed(
         self, resources: list[Object], connections: list[Object]
@@ -231,6 +244,14 @@ class ClusterReader:
                     subject = f"the controller's namespace {name}"
                     self._note_gap(subject, error, checks=(CheckId.IDENTITY_MISMATCH,))
         return uids
+
+
+def _dated_record(revision: Object) -> tuple[str, Record | Gap]:
+    created = revision["metadata"]["creationTimestamp"]
+    try:
+        return created, Record.from_revision(revision)
+    except PinwatchError as error:
+        return created, Gap(subject=f"record {KubeName.of(revision)}", cause=str(error), checks=())
 
 
 def _listed(result: T | BaseException) -> T:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import asyncio
-from collections.abc import Iterable
 
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
@@ -142,7 +141,11 @@ async def _describe_deployments(
 ) -> tuple[dict[str, str], dict[Version, VersionFacts]]:
     managers: dict[str, str] = {}
     versions: dict[Version, VersionFacts] = {}
-    targets = {managed.name: managed.target for managed in reading.managed}
+    # Versions that the cluster knows of, whether or not Temporal does.
+    expected = {managed.name: [managed.target] if managed.target else [] for managed in reading.managed}
+    for version in reading.cluster.workloads if reading.cluster else ():
+        if expected.get(version.deployment_name):
+            expected[version.deployment_name].append(version)
 
     async def describe(name: str) -> None:
         max_age = 20 if name in stamps else 8
@@ -151,17 +154,8 @@ async def _describe_deployments(
             if facts.versions:
                 managers[name] = facts.manager
             versions.update(facts.versions)
-            for version in _expected(reading, name, targets.get(name)):
+            for version in expected.get(name, ()):
                 versions.setdefault(version, VersionFacts(Status.NOT_REGISTERED))
 
-    await asyncio.gather(*map(describe, {*stamps, *targets}))
+    await asyncio.gather(*map(describe, {*stamps, *expected}))
     return managers, dict(sorted(versions.items(), key=lambda item: item[0].deployment_name))
-
-
-def _expected(reading: Reading, deployment: str, target: Version | None) -> Iterable[Version]:
-    """Versions that the cluster knows of, whether or not Temporal does."""
-    running = reading.cluster.workloads if reading.cluster and target else ()
-    return [
-        *filter(None, [target]),
-        *(version for version in running if version.deployment_name == deployment),
-    ]

@@ -8,6 +8,8 @@ from __future__ import annotations
 
 import logging
 import re
+from collections import defaultdict
+from collections.abc import Sequence
 from datetime import timedelta
 from http import HTTPStatus
 
@@ -20,7 +22,7 @@ from pinwatch_operator.collect.workloads import Object
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.snapshot.temporal import Status
-from pinwatch_operator.summary import version_rows
+from pinwatch_operator.summary import VersionRow, version_rows
 from pinwatch_worker.printable import printable
 
 logger = logging.getLogger(__name__)
@@ -29,9 +31,8 @@ _REFRESH = timedelta(minutes=1)
 _VALID_FOR = timedelta(minutes=5)
 
 
-def health_of(deployment: str, assessment: Assessment) -> tuple[str, str]:
-    """One of Argo CD's words, and a message."""
-    rows = [row for row in version_rows(assessment.snapshot) if row.deployment == deployment]
+def health_of(deployment: str, rows: Sequence[VersionRow], assessment: Assessment) -> tuple[str, str]:
+    """One of Argo CD's words, and a message. The rows are the deployment's own."""
     builds = "; ".join(
         f"{row.build_id} {row.status}"
         + (f" at {row.ramp:g}%" if row.ramp is not None else "")
@@ -63,9 +64,13 @@ class HealthSink:
         cluster = assessment.snapshot.cluster
         if cluster is None or cluster.stale:
             return
+        rows = defaultdict(list)
+        for row in version_rows(assessment.snapshot):
+            rows[row.deployment].append(row)
         try:
             for item in await self._kube.list("WorkerHealth", cluster.scope):
-                await self._update(item, *health_of(str(KubeName.of(item)), assessment))
+                name = str(KubeName.of(item))
+                await self._update(item, *health_of(name, rows[name], assessment))
         except KubeError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 logger.warning("worker health not written: %s", error)

@@ -67,9 +67,10 @@ class Recorder:
         if cluster is None or cluster.stale:
             return
         wanted = {record.subject: record for record in wanted_records(cluster)}
+        stored = {record.subject for record in cluster.records if wanted.get(record.subject) == record}
         failures = {}
         for record in wanted.values():
-            if record not in cluster.records and (cause := await self._write(record)):
+            if record.subject not in stored and (cause := await self._write(record)):
                 failures[record.deployment] = cause
         self.gaps = tuple(
             Gap(subject=f"the records of {name}", cause=why, checks=()) for name, why in failures.items()
@@ -85,11 +86,7 @@ class Recorder:
             if snapshot.now - self._unneeded_since[r.name] > snapshot.thresholds.record_kept_for
         ]
         # An old record goes only once a scan has seen its replacement stored.
-        replaced = [
-            r
-            for r in cluster.records
-            if wanted.get(r.subject, r) != r and wanted[r.subject] in cluster.records
-        ]
+        replaced = [r for r in cluster.records if r.subject in stored and wanted[r.subject] != r]
         for record in (*expired, *replaced):
             with contextlib.suppress(KubeError):  # The next scan tries again.
                 await self._kube.delete("ControllerRevision", record.kube_namespace, record.name)
