@@ -14,9 +14,6 @@ class Application:
     def __init__(self, stage, name):
         self.stage, self.name = stage, name
 
-    def _kubectl(self, verb, *arguments):
-        return self.stage.kubectl("--namespace=argocd", verb, "application", self.name, *arguments)
-
     def call(self, method, path=""):
         headers = {"Content-Type": "application/json"}
         if token := os.environ.get("ARGOCD_AUTH_TOKEN"):
@@ -26,7 +23,12 @@ class Application:
             return json.load(response)
 
     def live(self):
-        return json.loads(self._kubectl("get", "--ignore-not-found", "-o", "json") or "{}")
+        try:
+            return self.call("GET")
+        except urllib.error.HTTPError as error:
+            if error.code not in (403, 404):  # Argo CD does not let on that an Application is missing.
+                raise
+            return {}
 
     @property
     def operation(self):
@@ -34,7 +36,15 @@ class Application:
 
     def refresh(self):
         """What the git host's webhook does after a push."""
-        self._kubectl("annotate", "--overwrite", "argocd.argoproj.io/refresh=normal")
+        self.stage.kubectl(
+            "annotate",
+            "application",
+            self.name,
+            "-n",
+            "argocd",
+            "--overwrite",
+            "argocd.argoproj.io/refresh=normal",
+        )
 
     async def has_seen(self, repository, commit):
         def seen():
@@ -46,17 +56,13 @@ class Application:
         await until(seen, f"{self.name} to see {commit}")
 
     async def has_synced(self, repository, commit, seconds=300):
-        """An object that may not be pruned leaves it OutOfSync, so a sync that succeeded counts too."""
+        """An object that may not be pruned leaves it OutOfSync for good, and is not waited for."""
 
         def synced():
             live = self.live()
-            operation = live["status"].get("operationState", {})
-            return "operation" not in live and (
-                live["status"]["sync"]["status"] == "Synced"
-                or (
-                    operation.get("phase") == "Succeeded"
-                    and repository.includes(operation["syncResult"].get("revision"), commit)
-                )
+            return "operation" not in live and all(
+                each.get("status", "Synced") == "Synced" or each.get("requiresPruning")
+                for each in live["status"].get("resources", [{"status": "Unknown"}])
             )
 
         await self.has_seen(repository, commit)

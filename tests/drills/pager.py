@@ -3,9 +3,9 @@
 import asyncio
 import contextlib
 
+import aiohttp
 from prometheus_client.parser import text_string_to_metric_families
 
-from pinwatch_worker.errors import PinwatchError
 from tests.drills.waiting import until
 
 NAMESPACE = "pinwatch"
@@ -21,12 +21,14 @@ class Pager:
         self.scans = 0
 
     async def watch(self):
-        (pod,) = self.stage.kubectl("-n", NAMESPACE, "get", "pods", "-o", "name").split()
-        path = f"/api/v1/namespaces/{NAMESPACE}/pods/{pod.removeprefix('pod/')}:9090/proxy/metrics"
+        address = self.stage.kubectl(
+            "-n", NAMESPACE, "get", "pods", "-o", "jsonpath={.items[0].status.podIP}"
+        )
         while True:
-            with contextlib.suppress(PinwatchError):
-                self._take(await asyncio.to_thread(self.stage.kubectl, "get", "--raw", path))
-            await asyncio.sleep(3)
+            with contextlib.suppress(aiohttp.ClientError):
+                async with aiohttp.request("GET", f"http://{address}:9090/metrics") as response:
+                    self._take(await response.text())
+            await asyncio.sleep(2)
 
     def _take(self, text):
         samples = [sample for family in text_string_to_metric_families(text) for sample in family.samples]

@@ -41,7 +41,8 @@ class Repository:
     def includes(self, revision, commit):
         if not revision:
             return False
-        self.git("fetch", "origin")
+        if self.git("cat-file", "-e", revision, check=False).returncode:
+            self.git("fetch", "origin")
         return self.git("merge-base", "--is-ancestor", commit, revision, check=False).returncode == 0
 
     def _head(self):

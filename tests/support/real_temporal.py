@@ -1,11 +1,14 @@
 """Temporal's own server on PostgreSQL, in place of the development server, when TEMPORAL_SERVER_BIN names it.
 
-Its `temporal-sql-tool` must lie beside it, as in Temporal's releases.
+Its `temporal-sql-tool` must lie beside it, as in Temporal's releases. With TEMPORAL_OPENSEARCH, the
+HOST:PORT of an OpenSearch that has Temporal's index template, visibility is kept there.
 """
 
 import contextlib
 import os
 import subprocess
+import urllib.request
+import uuid
 from pathlib import Path
 from urllib.parse import urlsplit
 
@@ -47,6 +50,11 @@ class RealTemporalServer(TemporalServer):
         await self._exits.aclose()
 
     def _store(self, postgres, kind):
+        if kind == "visibility" and (host := os.environ.get("TEMPORAL_OPENSEARCH")):
+            index = f"temporal_visibility_v1_{uuid.uuid4().hex[:8]}"
+            urllib.request.urlopen(urllib.request.Request(f"http://{host}/{index}", method="PUT")).close()
+            where = {"url": {"scheme": "http", "host": host}, "indices": {"visibility": index}}
+            return {"elasticsearch": {"version": "v7", **where}}
         url = urlsplit(postgres.new_database())
         name = url.path.lstrip("/")
         tool = [
