@@ -8,7 +8,10 @@ RUN python3 -m venv /opt/installer && python3 -m venv --without-pip /opt/venv \
 
 FROM dependencies AS code
 COPY . /source/
-RUN /opt/installer/bin/pip --python /opt/venv install --no-cache-dir --no-deps --prefix /opt/code /source
+RUN /opt/installer/bin/pip --python /opt/venv install --no-cache-dir --no-deps --prefix /opt/code /source \
+ && mkdir -p /opt/code/bin \
+ && printf '#!/bin/sh\nexec /opt/venv/bin/python -m pinwatch_renewal "$@"\n' > /opt/code/bin/renewal \
+ && chmod 755 /opt/code/bin/renewal
 
 # Two layers, so that a release which changes only code pushes and pulls only code.
 FROM ${BASE_IMAGE}
