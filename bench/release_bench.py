@@ -33,6 +33,8 @@ def applications(folder, count):
         for n in range(count - 3)
     }
     write(folder, more)
+    for file in (folder / "manifests").rglob("*.yaml"):  # lint refuses a placeholder image.
+        file.write_text(file.read_text().replace("unreleased", "v1").replace("0" * 64, "1" * 64))
     git(folder, "init")
     git(folder, "add", ".")
     git(folder, "-c", "user.name=bench", "-c", "user.email=bench@example.com", "commit", "-m", "Start")

@@ -21,6 +21,7 @@ rollout:
     - {rampPercentage: 50, pauseDuration: 10m}
   gate:
     workflowType: PinwatchGate
+activitiesOnly: false
 autoHalt: false
 argoHealth: false
 sunset:

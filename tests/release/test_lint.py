@@ -19,7 +19,13 @@ spec: {backoffLimit: 1}
 STEPS = CLEAN[CLEAN.index("    steps:") : CLEAN.index("    gate:")]
 DRAIN = ("name: REGION", "name: PINWATCH_DRAIN_SECONDS")
 API_KEY = ("  hostPort:", "  apiKeySecretRef: {name: keys, key: token}\n  hostPort:")
+NO_GATE = ("    gate: {workflowType: Gate}\n", "")
+ACTIVITIES_ONLY = ("  annotations:\n", '  annotations:\n    pinwatch.io/activities-only: "true"\n')
 CHART = ROOT / "charts/versioned-worker"
+
+
+def arguments(words):
+    return "          ports:", f"          args: [{words}]\n          ports:"
 
 
 def plus(document):
@@ -29,6 +35,11 @@ def plus(document):
 # The rule, the text of the line that it must point at, and the edits that provoke it.
 MISTAKES = {
     "no digest": ("MutableImage", "image:", f"@{DIGEST}", ""),
+    "a digest of zeros": ("PlaceholderImage", "image:", DIGEST, "sha256:" + "0" * 64),
+    "a tag to fill in": ("PlaceholderImage", "image:", ":v1@", ":CHANGE_ME@"),
+    "a gate for activities": ("GateCannotPass", "gate:", *ACTIVITIES_ONLY),
+    "a feed of activity": ("NoGate", "rollout:", *NO_GATE, "name: shop", "name: activity-feed"),
+    "workflows and activities": ("NoGate", "rollout:", *NO_GATE, *arguments("--workflows, --activities")),
     "a registry port and no tag": ("MutableImage", "image:", IMAGE, "localhost:5000/shop"),
     "latest with a digest": ("MutableImage", "image:", ":v1@", ":latest@"),
     "an address by hand": ("InjectedVariable", "TEMPORAL_ADDRESS", "REGION", "TEMPORAL_ADDRESS"),
@@ -42,7 +53,7 @@ MISTAKES = {
     "a full ramp": ("BadRampSteps", "100", "rampPercentage: 50", "rampPercentage: 100"),
     "a short pause": ("BadRampSteps", "29s", "5m", "29s"),
     "no steps": ("BadRampSteps", "Progressive", STEPS, ""),
-    "no gate": ("NoGate", "rollout:", "    gate: {workflowType: Gate}\n", ""),
+    "no gate": ("NoGate", "rollout:", *NO_GATE),
     "a short grace": ("ShortGracePeriod", "Seconds: 20", "Seconds: 90", "Seconds: 20"),
     "the default grace": ("ShortGracePeriod", "containers:", "      terminationGracePeriodSeconds: 90\n", ""),
     "a drain as long as the grace": ("ShortGracePeriod", "Seconds: 90", *DRAIN, "north", '"90"'),
@@ -68,6 +79,9 @@ MISTAKES = {
 }
 HARMLESS = {
     "as it is": (),
+    "declared to have only activities": (*NO_GATE, *ACTIVITIES_ONLY),
+    "named for activities": (*NO_GATE, "name: shop", "name: pdf-activity-worker"),
+    "started for activities": (*NO_GATE, *arguments("--activities-only")),
     "no namespace": ("  namespace: team\n", ""),
     "a key that the Connection does not give": ("TOKEN", "TEMPORAL_API_KEY"),
     "a short drain with a short grace": (*DRAIN, "north", '"5"', "Seconds: 90", "Seconds: 20"),

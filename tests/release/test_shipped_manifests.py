@@ -19,7 +19,7 @@ def shipped():
     assert not manifests.unknown
     # Loading renders only what concerns a worker, and the operator's chart does not.
     (operator,) = (each for each in manifests.having("Application") if each.name == "pinwatch-operator")
-    manifests.documents += [document for unit in units_of(operator) for document in unit.render(tool)]
+    manifests.documents += [document for unit in units_of(operator, tool) for document in unit.render(tool)]
     return manifests
 
 
@@ -28,9 +28,11 @@ def sources(application):
     return spec.get("sources") or [spec["source"]]
 
 
-def test_lint_passes():
-    result = pinwatch("lint", "manifests", "charts", cwd=ROOT)
-    assert result.code == 0 and result.out.startswith("0 findings"), result.out
+def test_lint_finds_nothing_but_the_images_that_await_a_first_release():
+    result = pinwatch("lint", "manifests", "charts", "--format", "json", cwd=ROOT)
+    assert (
+        result.code == 1 and [each["check"] for each in result.json["findings"]] == ["PlaceholderImage"] * 3
+    )
 
 
 def test_every_object_passes_a_server_side_dry_run(cluster, shipped):

@@ -25,6 +25,9 @@ metadata:
     {{- /* Argo CD does not wait for the last wave, so a stuck rollout never blocks the sync that fixes it. */}}
     argocd.argoproj.io/sync-wave: "1"
     {{- include "worker.protection" . | nindent 4 }}
+    {{- if .Values.activitiesOnly }}
+    pinwatch.io/activities-only: "true"
+    {{- end }}
     {{- if .Values.autoHalt }}
     pinwatch.io/auto-halt: "true"
     {{- end }}
@@ -45,7 +48,7 @@ spec:
     steps:
       {{- toYaml $rollout.steps | nindent 6 }}
     {{- end }}
-    {{- if $rollout.gate.workflowType }}
+    {{- if and $rollout.gate.workflowType (not .Values.activitiesOnly) }}
     gate:
       {{- toYaml $rollout.gate | nindent 6 }}
     {{- end }}

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
+import contextlib
+import dataclasses
 import math
 import re
 from collections.abc import Iterator, Mapping
 from datetime import timedelta
 from typing import Any, NamedTuple
 
-from pinwatch_ci.sources.applications import application_scope
+from pinwatch_ci.sources.applications import application_scope, sources_of, value_files
 from pinwatch_ci.sources.documents import SYNC_OPTIONS, Document, Manifests
 from pinwatch_ci.sources.image_reference import ImageReference
+from pinwatch_ci.sources.remote_charts import OPERATOR_CHART, chart_name
+from pinwatch_ci.yaml_tree import BadFile, parse, read_bytes
 from pinwatch_core.durations import parse_duration
 from pinwatch_core.lenient import mapping, mappings
 from pinwatch_core.manifests import RENAMED_KINDS
@@ -34,6 +38,9 @@ _MOST_STEPS = 20
 _KUBERNETES_GRACE_SECONDS = 30
 _USUAL_GRACE_SECONDS = 60
 _SECONDS_AFTER_DRAIN = 10
+_NOT_AN_IMAGE = "is a placeholder, which no pod can pull."
+ACTIVITIES_ONLY = "pinwatch.io/activities-only"
+_NAMED_FOR_ACTIVITIES = re.compile(r"activit(y|ies)[-_]?(only|worker)|(^|[-_=.])activities$", re.IGNORECASE)
 
 
 class Spot(NamedTuple):
@@ -56,6 +63,34 @@ def mutable_image(worker: Document, _: Manifests) -> Spots:
                 yield Spot(container, "image", f"{image} has no digest, so a restart may pull other code.")
             elif image.tag_moves:
                 yield Spot(container, "image", f"The tag {image.tag} is reused, and Build IDs start with it.")
+
+
+def placeholder_image(document: Document, _: Manifests) -> Spots:
+    if document.role == "Application":
+        yield from _placeholder_operator(document)
+    for container in containers(_template(document)):
+        if (image := ImageReference.parse(str(container.get("image")))).is_placeholder:
+            yield Spot(container, "image", f"{image.repository}:{image.tag} {_NOT_AN_IMAGE}")
+
+
+def _placeholder_operator(application: Document) -> Spots:
+    """The operator's chart is not rendered, so its values are read. The last to set an image counts."""
+    for source in sources_of(application):
+        if chart_name(source) != OPERATOR_CHART:
+            continue
+        layers = [(application.file, mapping(source, "helm", "valuesObject"))]
+        for file in reversed(value_files(application, source, application.file.parent)):
+            with contextlib.suppress(BadFile):
+                layers.append((file, mapping(next(iter(parse(read_bytes(file))), None))))
+        for file, values in layers:
+            if parts := mapping(values, "image"):
+                image = ImageReference(
+                    *(str(parts.get(key) or "") for key in ("repository", "tag", "digest"))
+                )
+                if image.is_placeholder:
+                    owner = dataclasses.replace(application, file=file, rendered_from=())
+                    yield Spot(values, "image", f"{image.repository}:{image.tag} {_NOT_AN_IMAGE}", owner)
+                break
 
 
 def injected_variable(worker: Document, manifests: Manifests) -> Spots:
@@ -125,8 +160,27 @@ def _too_short(pause: Any) -> bool:
 
 
 def no_gate(worker: Document, _: Manifests) -> Spots:
-    if _is_whole(worker) and not worker.at("spec", "rollout", "gate").get("workflowType"):
+    has_gate = worker.at("spec", "rollout", "gate").get("workflowType")
+    if _is_whole(worker) and not (has_gate or has_only_activities(worker) or _named_for_activities(worker)):
         yield Spot(worker.at("spec"), "rollout", "With no gate, any build whose pods start gets traffic.")
+
+
+def gate_cannot_pass(worker: Document, _: Manifests) -> Spots:
+    if has_only_activities(worker) and worker.at("spec", "rollout", "gate").get("workflowType"):
+        yield Spot(worker.at("spec", "rollout"), "gate", "It has a gate, and no workflow queue to run it on.")
+
+
+def has_only_activities(worker: Document) -> bool:
+    return str(worker.annotations.get(ACTIVITIES_ONLY)).lower() == "true"
+
+
+def _named_for_activities(worker: Document) -> bool:
+    """Such as pdf-activity-worker, or a command with --activities-only, unless workflows are named too."""
+    words = [worker.name]
+    for container in mappings(mapping(_template(worker), "spec"), "containers"):
+        for listed in (container.get("command"), container.get("args")):
+            words += map(str, listed) if isinstance(listed, list) else ()
+    return any(map(_NAMED_FOR_ACTIVITIES.search, words)) and "workflow" not in " ".join(words).lower()
 
 
 def short_grace_period(worker: Document, _: Manifests) -> Spots:

@@ -16,7 +16,16 @@ class Rule(Check):
     kinds: tuple[str, ...] = ("WorkerDeployment",)
 
 
+PLACEHOLDER_IMAGE = Rule(
+    id="PlaceholderImage",
+    severity=Severity.CRITICAL,
+    summary="A worker's image, or the operator's, is a placeholder such as the one that `init` writes.",
+    remedy="Publish the image, and set it with `pinwatch bump`.",
+    check=checks.placeholder_image,
+    kinds=("WorkerDeployment", "Application"),
+)
 RULES = (
+    PLACEHOLDER_IMAGE,
     Rule(
         id="MutableImage",
         severity=Severity.WARNING,
@@ -64,9 +73,16 @@ RULES = (
         id="NoGate",
         severity=Severity.WARNING,
         summary="No workflow tests a new build before it gets traffic.",
-        remedy="Set rollout.gate.workflowType; pinwatch_worker registers PinwatchGate. Waive this for a "
-        "worker with activities only, which no gate can pass.",
+        remedy="Set rollout.gate.workflowType; pinwatch_worker registers PinwatchGate. If it has only "
+        f"activities, say so: the annotation {checks.ACTIVITIES_ONLY}, or the chart's activitiesOnly.",
         check=checks.no_gate,
+    ),
+    Rule(
+        id="GateCannotPass",
+        severity=Severity.CRITICAL,
+        summary="A worker with activities only has a gate, so no build of it is ever promoted.",
+        remedy="Remove rollout.gate.",
+        check=checks.gate_cannot_pass,
     ),
     Rule(
         id="ShortGracePeriod",

@@ -9,6 +9,7 @@ from pinwatch_ci.plan.changes import APPLICATION_RENAMED, Effect, WorkerPlan, fr
 from pinwatch_ci.plan.differences import differences, listed
 from pinwatch_ci.sources.applications import application_scope, sources_of
 from pinwatch_ci.sources.documents import Document, Manifests
+from pinwatch_ci.sources.remote_charts import WORKER_CHART, chart_name
 
 
 def unseen_changes(old: Manifests, new: Manifests) -> Iterator[WorkerPlan]:
@@ -19,7 +20,8 @@ def unseen_changes(old: Manifests, new: Manifests) -> Iterator[WorkerPlan]:
         if not (after := new.find("Application", before.name, before)):
             yield from _handed_over(before, old, new)
             continue
-        changed = [each.path for each in differences(_unseen(before, rendered), _unseen(after, rendered))]
+        sides = _unseen(before, old, rendered), _unseen(after, new, rendered)
+        changed = [each.path for each in differences(*sides)]
         if changed and (rendered or _deploys(before, workers)):
             plan = WorkerPlan(f"Application {before.name}", before, after)
             plan.add(
@@ -50,13 +52,17 @@ def _handed_over(gone: Document, old: Manifests, new: Manifests) -> Iterator[Wor
             yield plan
 
 
-def _unseen(application: Document, rendered: bool) -> dict[str, Any]:
+def _unseen(application: Document, manifests: Manifests, rendered: bool) -> dict[str, Any]:
     def without(fields: Any, *followed: str) -> dict[str, Any]:
         return {key: value for key, value in fields.items() if not (rendered and key in followed)}
 
     return {
         "destination": without(application.at("spec", "destination"), "namespace"),
-        "source": [without(source, "helm", "kustomize", "path") for source in sources_of(application)],
+        "source": [
+            without(source, "helm", "kustomize", "path", "ref")
+            for source in sources_of(application)
+            if not (rendered and application in manifests.fetching and chart_name(source) == WORKER_CHART)
+        ],
     }
 
 

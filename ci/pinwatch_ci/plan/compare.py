@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from pinwatch_ci.lint.checks import worker_reference
+from pinwatch_ci.lint.checks import has_only_activities, worker_reference
 from pinwatch_ci.plan import surroundings
 from pinwatch_ci.plan.applications import unseen_changes
 from pinwatch_ci.plan.changes import (
@@ -121,7 +121,7 @@ class Comparison:
             if gone := sorted(self._scalers[0].get(old, {}).keys() - self._scalers[1].get(new, {}).keys()):
                 message = f"WorkerResourceTemplate {listed(gone)} leaves Git, but Argo CD will not prune it."
                 plan.add(None, message, AUTOSCALER_LEFT_BEHIND)
-        if before.rollout.gate and not after.rollout.gate:
+        if before.rollout.gate and not (after.rollout.gate or has_only_activities(new)):
             plan.add(None, f"The gate {before.rollout.gate.workflow_type} is removed.", GATE_REMOVED)
         elif (before.rollout, before.sunset) != (after.rollout, after.sunset):
             plan.add(Effect.NONE, "Rollout or sunset settings change, at once for any that is under way.")

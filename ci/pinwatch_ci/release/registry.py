@@ -21,7 +21,6 @@ _IF_DENIED = (
     ". Some registries say that of a repository that does not exist yet. If the login is right, create the "
     "repository there, or push any other tag to it, and publish again."
 )
-_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?/")
 _DIGEST = re.compile(r"digest: (sha256:[0-9a-f]{64})")
 
 
@@ -69,4 +68,4 @@ def push(engine: ContainerEngine, image: str, target: ImageReference) -> ImageRe
 
 def _transport(engine: ContainerEngine, target: ImageReference) -> list[str]:
     """Docker allows plain HTTP to a registry on loopback. The others must be told."""
-    return ["--tls-verify=false"] if engine.name != "docker" and _LOOPBACK.match(target.repository) else []
+    return ["--tls-verify=false"] if engine.name != "docker" and target.on_loopback else []

@@ -1,4 +1,4 @@
-"""What an Argo CD Application deploys from this repository: a chart with its values, or a kustomization."""
+"""What an Argo CD Application deploys: a chart or kustomization from here, or pinwatch's worker chart."""
 
 from __future__ import annotations
 
@@ -11,7 +11,8 @@ from typing import Any
 
 from pinwatch_ci.sources.documents import Document
 from pinwatch_ci.sources.image_reference import ImageReference
-from pinwatch_ci.sources.renderers import KUSTOMIZATION_NAMES, HelmRelease, Kustomization
+from pinwatch_ci.sources.remote_charts import WORKER_CHART, chart_name, worker_chart
+from pinwatch_ci.sources.renderers import KUSTOMIZATION_NAMES, FindProgram, HelmRelease, Kustomization
 from pinwatch_core.lenient import mapping, mappings
 
 # An Application's `kustomize` fields that a kustomization has under the same name.
@@ -27,50 +28,82 @@ def application_scope(application: Document) -> str:
     return f"Application {application.name}"
 
 
-def units_of(application: Document) -> Iterator[HelmRelease | Kustomization]:
+def fetches_worker_chart(application: Document, source: Mapping[str, Any]) -> bool:
+    return chart_name(source) == WORKER_CHART and _local(application, source) is None
+
+
+def units_of(application: Document, program: FindProgram) -> Iterator[HelmRelease | Kustomization]:
+    """Raises BadFile if the worker chart is elsewhere, and cannot be fetched."""
     scope, file = application_scope(application), application.file
     namespace = str(application.at("spec", "destination").get("namespace") or "")
     for source in sources_of(application):
-        path = source.get("path")
-        if not isinstance(path, str) or str(source.get("repoURL")).startswith("oci://"):
+        if marker := _local(application, source):
+            folder = marker.parent
+        elif chart_name(source) == WORKER_CHART:
+            folder = worker_chart(source, program)
+        else:
             continue
-        markers = ("Chart.yaml", *KUSTOMIZATION_NAMES)
-        found = (
-            (up, name) for up in file.absolute().parents for name in markers if (up / path / name).is_file()
-        )
-        root, marker = next(found, (None, ""))
-        if root is None:
-            continue
-        root = root if file.is_absolute() else Path(os.path.relpath(root))
-        if marker != "Chart.yaml":
+        if marker and marker.name != "Chart.yaml":
             overrides = _overlay(mapping(source, "kustomize"))
-            kustomization = Path(os.path.normpath(root / path / marker))
-            yield Kustomization(
-                kustomization, scope, namespace, json.dumps(overrides) if overrides else "", file
-            )
+            yield Kustomization(marker, scope, namespace, json.dumps(overrides) if overrides else "", file)
             continue
         helm = mapping(source, "helm")
-        listed = helm.get("valueFiles")
-        files = [_value_file(root, path, str(name)) for name in (listed if isinstance(listed, list) else [])]
         values = (
             json.dumps(helm["valuesObject"]) if helm.get("valuesObject") else str(helm.get("values") or "")
         )
         yield HelmRelease(
-            folder=root / path,
+            folder=folder,
             scope=scope,
             name=str(helm.get("releaseName") or application.name),
             namespace=namespace,
-            value_files=[each for each in files if each.exists() or not helm.get("ignoreMissingValueFiles")],
+            value_files=value_files(application, source, folder),
             inline_values=values.encode(),
             flags=[_set_flag(parameter) for parameter in mappings(helm, "parameters")],
             application=file,
         )
 
 
-def _value_file(root: Path, chart: str, name: str) -> Path:
-    # Both /file and $reference/file start at a repository's root.
-    path = root / name.partition("/")[2] if name.startswith(("/", "$")) else root / chart / name
-    return Path(os.path.normpath(path))
+def value_files(application: Document, source: Mapping[str, Any], chart: Path) -> list[Path]:
+    helm, files = mapping(source, "helm"), []
+    listed = helm.get("valueFiles")
+    for name in map(str, listed if isinstance(listed, list) else []):
+        if name.startswith(("/", "$")):  # Both /file and $reference/file start at a repository's root.
+            name = name.partition("/")[2]
+            files.append(_above(application, name) or _root(application) / name)
+        else:
+            files.append(Path(os.path.normpath(chart / name)))
+    return [file for file in files if file.exists() or not helm.get("ignoreMissingValueFiles")]
+
+
+def _local(application: Document, source: Mapping[str, Any]) -> Path | None:
+    """Its Chart.yaml or kustomization, if that is in this repository."""
+    path, url = source.get("path"), str(source.get("repoURL"))
+    if not isinstance(path, str) or url.startswith("oci://"):
+        return None
+    # The values are here, so a worker chart from another repository is not, even if a copy lies here too.
+    homes = {_repository(each) for each in sources_of(application) if each.get("ref")}
+    if chart_name(source) == WORKER_CHART and homes and _repository(source) not in homes:
+        return None
+    return _above(application, *(f"{path}/{name}" for name in ("Chart.yaml", *KUSTOMIZATION_NAMES)))
+
+
+def _root(application: Document) -> Path:
+    parents = application.file.absolute().parents
+    return next((folder for folder in parents if (folder / ".git").exists()), parents[0])
+
+
+def _repository(source: Mapping[str, Any]) -> str:
+    return str(source.get("repoURL")).rstrip("/").removesuffix(".git")
+
+
+def _above(application: Document, *names: str) -> Path | None:
+    """A checkout need not have its .git, so each folder above the Application's file is tried as the root."""
+    file, found = application.file, None
+    for folder in file.absolute().parents:
+        found = next((folder / name for name in names if (folder / name).is_file()), None)
+        if found:
+            break
+    return found and Path(os.path.normpath(found) if file.is_absolute() else os.path.relpath(found))
 
 
 def _set_flag(parameter: Mapping[str, Any]) -> str:

@@ -83,6 +83,8 @@ class Manifests:
     documents: list[Document] = field(default_factory=list)
     unknown: list[Unknown] = field(default_factory=list)
     idle_charts: list[Path] = field(default_factory=list)  # They can render a worker, and did not.
+    # Applications whose worker chart came from elsewhere, in the version that they name.
+    fetching: set[Document] = field(default_factory=set)
 
     def having(self, role: str) -> list[Document]:
         return [document for document in self.documents if document.role == role]

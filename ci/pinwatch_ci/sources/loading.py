@@ -17,7 +17,7 @@ from pathlib import Path
 from pinwatch_ci.git import checkout
 from pinwatch_ci.sources import signs
 from pinwatch_ci.sources.application_sets import applications_of, unread_placeholder
-from pinwatch_ci.sources.applications import FOLLOWED_OVERRIDES, sources_of, units_of
+from pinwatch_ci.sources.applications import FOLLOWED_OVERRIDES, fetches_worker_chart, sources_of, units_of
 from pinwatch_ci.sources.documents import Document, Manifests, objects_in
 from pinwatch_ci.sources.moves import add_moves_across
 from pinwatch_ci.sources.renderers import KUSTOMIZATION_NAMES, FindProgram, HelmRelease, Kustomization
@@ -65,7 +65,9 @@ class Loader:
             each for generator in manifests.having("ApplicationSet") for each in applications_of(generator)
         ]
         units = [
-            unit for each in manifests.having("Application") for unit in _readable_units(each, manifests)
+            unit
+            for each in manifests.having("Application")
+            for unit in _readable_units(each, manifests, self.program)
         ]
         deployed = {unit.folder.resolve() for unit in units}
         loose += [
@@ -151,9 +153,16 @@ def _own_inputs(unit: Unit) -> list[Path]:
     ]
 
 
-def _readable_units(application: Document, manifests: Manifests) -> list[Unit]:
+def _readable_units(application: Document, manifests: Manifests, program: FindProgram) -> list[Unit]:
     """An Application that cannot be followed is reported if it may deploy a worker."""
-    sources, units = sources_of(application), list(units_of(application))
+    sources, subject = sources_of(application), f"{application.file}: Application {application.name}"
+    try:
+        units = list(units_of(application, program))
+    except BadFile as error:
+        manifests.unknown.append(Unknown(subject, str(error)))
+        return []
+    if any(fetches_worker_chart(application, source) for source in sources):
+        manifests.fetching.add(application)
     overrides = {key for source in sources for key in mapping(source, "kustomize")}
     followed = [application.name, application.at("spec", "destination").get("namespace")]
     followed += [source.get(key) for source in sources for key in ("path", "helm", "kustomize")]
@@ -164,7 +173,6 @@ def _readable_units(application: Document, manifests: Manifests) -> list[Unit]:
     else:
         return units
     if any(signs.files_show(_own_inputs(unit), signs.WORKER) for unit in units):
-        subject = f"{application.file}: Application {application.name}"
         manifests.unknown.append(Unknown(subject, f"{cause}. Render it, and give the output"))
     return []
 

@@ -48,7 +48,7 @@ class HelmRelease:
         # The quotes keep a comma in a file's name from being read as a separator.
         command += ['--values="{}"'.format(str(path).replace('"', '""')) for path in self.value_files]
         if (key := self._fingerprint()) not in _HELM_OUTPUTS:
-            _HELM_OUTPUTS[key] = _run([*command, "--values=-"], self.inline_values)
+            _HELM_OUTPUTS[key] = run_program([*command, "--values=-"], self.inline_values)
         _, *parts = _HELM_SOURCE.split(_HELM_OUTPUTS[key])
         inputs = [*filter(None, [self.application]), *reversed(self.value_files), self.folder / "values.yaml"]
         return [
@@ -106,7 +106,7 @@ class Kustomization:
                 overlay |= {"resources": [os.path.relpath(folder.resolve(), top)], "components": parts}
                 (top / KUSTOMIZATION_NAMES[0]).write_text(json.dumps(overlay))
                 folder = top
-            output = _run([*command, folder])
+            output = run_program([*command, folder])
         inputs = [*filter(None, [self.application if self.overrides else None]), *inputs]
         return [
             Document(body, self.file, self.scope, inputs, self.namespace)
@@ -159,13 +159,15 @@ def _gather(file: Path, found: dict[Path, None], entered: set[Path]) -> None:
     found[file] = None
 
 
-def _run(command: Sequence[Any], stdin: bytes = b"") -> bytes:
+def run_program(command: Sequence[Any], stdin: bytes = b"", *, failure: str = "cannot render it") -> bytes:
     name = Path(command[0]).name
     try:
         done = subprocess.run(command, input=stdin, capture_output=True, timeout=_DEADLINE_SECONDS)
+    except FileNotFoundError as error:
+        raise BadFile(f"{name} is not installed") from error
     except subprocess.TimeoutExpired as error:
         raise BadFile(f"{name} did not finish in {_DEADLINE_SECONDS} s") from error
     if done.returncode:
         words = done.stderr.decode(errors="replace").partition("Use --debug")[0].split()
-        raise BadFile(f"{name} cannot render it: {' '.join(words).removeprefix('Error: ')}")
+        raise BadFile(f"{name} {failure}: {' '.join(words).removeprefix('Error: ')}")
     return done.stdout
