@@ -96,7 +96,7 @@ async def test_publish_pushes_only_what_replays_and_moves_no_tag(client, tmp_pat
     source.mkdir()
     code = ("--app", "drill_app:app")
     original = shutil.copy(ROOT / "tests/drills/app/drill_app.py", source)
-    assert pinwatch("init", "shop", *code, cwd=source).code == 0
+    assert pinwatch("init", "shop", *code, "--pinwatch", ROOT, cwd=source).code == 0
     image = images.build("shop:test", source / "Dockerfile", source)
     with (
         container_of(image) as container,

@@ -16,6 +16,12 @@ from pinwatch_ci.sources.image_reference import ImageReference
 from pinwatch_core.report import Entry, Report
 from pinwatch_worker.errors import PinwatchError
 
+_NOTHING_TO_REPLAY = Report(
+    command="publish",
+    summary="The image polls for no workflow tasks, so there is nothing to replay.",
+    data={"results": [], "findings": [], "activities_only": True},
+)
+
 
 def publish(
     name: str,
@@ -27,6 +33,7 @@ def publish(
     build_args: Sequence[str],
     base: str | None,
     skip_start: str | None = None,
+    activities_only: bool = False,
 ) -> Report:
     """The gate's report. Its data has an "image" only if one was pushed.
 
@@ -34,6 +41,16 @@ def publish(
     """
     if skip_start is not None and not skip_start.strip():
         raise PinwatchError("--skip-start needs a reason")
+    if activities_only and skip_start:
+        raise PinwatchError(
+            "only the start shows that an image has no workflows, so --activities-only needs it"
+        )
+    if not activities_only and (absent := [path for path in histories if not path.exists()]):
+        raise PinwatchError(
+            f"there is no corpus in {absent[0]}, and nothing is published without a replay. Make one with "
+            f"`pinwatch capture --into {absent[0]}`, and commit it. A worker with no workflows needs "
+            "--activities-only"
+        )
     target = ImageReference.parse(name)
     if not target.well_formed or target.digest:
         raise PinwatchError(f"{name!r} is not of the form repository:tag")
@@ -43,7 +60,7 @@ def publish(
     registry.refuse_existing(engine, target)
     image = registry.build(engine, context, dockerfile, build_args)
     candidate = dataclasses.replace(candidate, image=image)
-    if not skip_start and (faults := asyncio.run(check_start(candidate))):
+    if not skip_start and (faults := asyncio.run(check_start(candidate, activities_only=activities_only))):
         return Report(
             command="publish",
             summary="The image would not serve in a pod. Nothing was replayed or pushed.",
@@ -52,7 +69,7 @@ def publish(
         )
     if not candidate.unmodified:  # Its command only starts it: Python code is replayed in our runner.
         candidate = dataclasses.replace(candidate, command=None)
-    gate = asyncio.run(run_gate(histories, candidate, base=base))
+    gate = _NOTHING_TO_REPLAY if activities_only else asyncio.run(run_gate(histories, candidate, base=base))
     if skip_start:
         waiver = START_WAIVED.found(f"The reason given: {skip_start}")
         data = {**gate.data, "findings": [*gate.data["findings"], waiver.to_json()]}

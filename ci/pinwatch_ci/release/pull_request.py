@@ -40,7 +40,7 @@ def passed_histories(report: Path, image: ImageReference) -> Replayed:
         raise PinwatchError(
             f"{report} is not a JSON report of `pinwatch publish` or `replay`: {error!r}"
         ) from error
-    if failed or not verdicts or verdicts.keys() - {"pass", "broken"}:
+    if failed or not (verdicts or data.get("activities_only")) or verdicts.keys() - {"pass", "broken"}:
         raise PinwatchError(f"the replay in {report} did not pass")
     if "image" in data and ImageReference.parse(str(data["image"])).digest != image.digest:
         raise PinwatchError(f"the replay in {report} was of another image: {data['image']}")

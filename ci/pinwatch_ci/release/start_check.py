@@ -34,12 +34,18 @@ START_WAIVED = Check(
     "The image was not started before it was pushed.",
     "Let it poll before it connects to anything else, and drop --skip-start.",
 )
-PUBLISH_CHECKS = (IMAGE_DOES_NOT_START, IMAGE_NOT_VERSIONED, START_WAIVED)
+IMAGE_HAS_WORKFLOWS = Check(
+    "ImageHasWorkflows",
+    Severity.CRITICAL,
+    "An image that is published as having activities only polls for workflow tasks.",
+    "Capture a corpus, give the worker a gate, and drop --activities-only.",
+)
+PUBLISH_CHECKS = (IMAGE_DOES_NOT_START, IMAGE_NOT_VERSIONED, IMAGE_HAS_WORKFLOWS, START_WAIVED)
 
 _ALLOW_NETWORK = re.compile(r" If it needs more to start.*?really run\.")
 
 
-async def check_start(candidate: Candidate) -> list[Finding]:
+async def check_start(candidate: Candidate, *, activities_only: bool = False) -> list[Finding]:
     variables = (*candidate.variables, f"{NO_LIFESPAN_VARIABLE}=1")
     worker = dataclasses.replace(candidate, code=Code(), variables=variables, allow_network=False, jobs=1)
     try:
@@ -62,7 +68,14 @@ async def check_start(candidate: Candidate) -> list[Finding]:
             faults[poll["queue"]] = (
                 f"as {poll['deployment']}:{poll['build']}, but was told {DEPLOYMENT}:{BUILD}"
             )
+    unreplayed = [poll["queue"] for poll in pool.polls if activities_only and poll["kind"] == "workflow"]
     return [
-        IMAGE_NOT_VERSIONED.found(f"It polls {queue} {fault}.", subject=queue)
-        for queue, fault in sorted(faults.items())
+        *(
+            IMAGE_NOT_VERSIONED.found(f"It polls {queue} {faults[queue]}.", subject=queue)
+            for queue in sorted(faults)
+        ),
+        *(
+            IMAGE_HAS_WORKFLOWS.found(f"It polls {queue} for workflow tasks.", subject=queue)
+            for queue in unreplayed
+        ),
     ]

@@ -41,6 +41,7 @@ kube = click.option(
 )
 context = click.option("--context", help="Context in the kubeconfig.")
 
+server = stacked(_address, _profile)
 connection = stacked(
     _address,
     click.option(

@@ -18,7 +18,7 @@ from pinwatch.cli.output import clear_errors, finish
     multiple=True,
     default=["histories"],
     show_default=True,
-    type=click.Path(exists=True, path_type=Path),
+    type=click.Path(path_type=Path),
     help="The corpus to replay. Repeatable.",
 )
 @click.option(
@@ -41,6 +41,9 @@ from pinwatch.cli.output import clear_errors, finish
 @click.option("--env", metavar="NAME", multiple=True, help="Pass this variable into the image. Repeatable.")
 @click.option("--command", "start", metavar="CMD", help="What pods run, if not the image's entry point.")
 @click.option("--skip-start", metavar="REASON", help="Push an image that cannot start without a network.")
+@click.option(
+    "--activities-only", is_flag=True, help="Replay nothing. The image must poll for no workflow tasks."
+)
 @click.option("--allow-network", is_flag=True, help="Let an unmodified worker use the network in the replay.")
 @click.option(
     "--base", metavar="REVISION", help="Git revision whose fixtures must still be there, as for replay."

@@ -2,14 +2,14 @@ name: release
 on:
   push:
     branches: [main]
-    paths: ["worker/**"]
+    paths: ["shop/**", "vendor/**", "Dockerfile", "requirements.txt"]
   workflow_dispatch:
 env:
-  PINWATCH: .
-  REPOSITORY: registry.example.com/renewal-worker
-  CONTEXT: worker
-  CODE: --app pinwatch_renewal.app:app
-  VALUES: manifests/renewal
+  PINWATCH: git+https://git.example.com/your-org/pinwatch.git
+  REPOSITORY: registry.example.com/shop
+  CONTEXT: .
+  CODE: --app shop.app:app
+  VALUES: manifests/shop
 
 jobs:
   publish:
@@ -29,10 +29,7 @@ jobs:
         with:
           python-version: "3.11"
       - run: pip install "$PINWATCH"
-      - run: |
-          registry=()  # A repository such as acme/shop names no host.
-          case ${REPOSITORY%%/*} in *.* | *:* | localhost) registry=("${REPOSITORY%%/*}") ;; esac
-          docker login "${registry[@]}" --username "$USERNAME" --password-stdin <<< "$PASSWORD"
+      - run: docker login "${REPOSITORY%%/*}" --username "$USERNAME" --password-stdin <<< "$PASSWORD"
         env:
           USERNAME: ${{ secrets.REGISTRY_USERNAME }}
           PASSWORD: ${{ secrets.REGISTRY_PASSWORD }}

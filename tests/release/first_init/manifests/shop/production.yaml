@@ -1,0 +1,4 @@
+# `pinwatch bump` writes this line. Until the first release it is a placeholder that cannot be pulled.
+image: registry.example.com/shop:unreleased@sha256:0000000000000000000000000000000000000000000000000000000000000000
+temporal:
+  namespaces: [shop-production]

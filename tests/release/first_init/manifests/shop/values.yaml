@@ -1,0 +1,3 @@
+# What staging and production share. charts/versioned-worker/values.schema.json describes every value.
+temporal:
+  address: "temporal-frontend.temporal.svc:7233"
