@@ -121,11 +121,7 @@ def test_each_application_is_within_its_project(charts):
     released("mail")
     manifests = released()
     projects = {each.name: each.body["spec"] for each in manifests.having("AppProject")}
-    root = {
-        "destinations": [{"server": "https://kubernetes.default.svc", "namespace": "argocd"}],
-        "sourceRepos": ["git@host:shop.git"],
-    }
-    projects["default"] = root
+    assert "AppProject" in str(projects["temporal-workers-root"]["namespaceResourceWhitelist"])
     for application in manifests.having("Application"):
         spec = application.body["spec"]
         assert spec["destination"] in projects[spec["project"]]["destinations"]
