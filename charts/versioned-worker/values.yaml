@@ -82,5 +82,8 @@ api:
   port: 8000
   readinessPath: ""
   secretEnv: {}
+  networkPolicy:
+    enabled: false
+    from: []
 
 waive: {}

@@ -12,7 +12,11 @@ CHART = ROOT / "charts/versioned-worker"
 EVERYTHING = {
     "autoscaling": {"enabled": True},
     "migration": {"command": ["migrate"]},
-    "api": {"command": ["serve"], "secretEnv": {"ROUTES": {"name": "s", "key": "routes"}}},
+    "api": {
+        "command": ["serve"],
+        "secretEnv": {"ROUTES": {"name": "s", "key": "routes"}},
+        "networkPolicy": {"enabled": True, "from": [{"podSelector": {"matchLabels": {"a": "b"}}}]},
+    },
     "env": {"TEXT": 'a "b": $(c)\n{{ d }}', "NO": "no"},
     "secretEnv": {"TOKEN": {"name": "s", "key": "token"}},
     "serviceAccountName": "default",
@@ -92,6 +96,7 @@ REFUSED = {
     "names that collide": (values({"namespaces": ["a.b", "a-b"]}), "would share"),
     "a long name": (values({"namespaces": ["n" * 60]}), "63 characters"),
     "a level ramp": (values(rollout={"steps": [{"rampPercentage": 5, "pauseDuration": "1m"}] * 2}), "above"),
+    "a mistyped caller": (values(api={"networkPolicy": {"from": [{"pods": {}}]}}), "pods"),
     "scale to zero": (values(autoscaling={"minReplicas": 0}), "minReplicas"),
 }
 
