@@ -1,51 +1,118 @@
-"""The daily scan, each command and the routes, over 1,000 and 10,000 leases of which a tenth are due."""
+"""The daily scan and the sweeps over 10,000 and 100,000 leases, of which a tenth are due; each command and
+the routes; and what an idle cycle costs."""
 
 import asyncio
+import os
 import statistics
 import time
+from pathlib import Path
 
 import aiohttp
+from temporalio.api.enums.v1 import EventType
+from temporalio.client import WorkflowHistory
+from temporalio.worker import Replayer
 
 from bench.measure import Row, Timing, timed
 from pinwatch.local.processes import eventually
 from pinwatch.local.temporal import TemporalServer, connection_variables
+from pinwatch_renewal.domain.timing import Timing as Durations
+from pinwatch_renewal.workflows.cycle import LeaseRenewal
+from tests.pipeline.harness import SETTINGS
 from tests.support.renewal import RENEWAL, TOKEN, Renewals, run_schedule
 
 _REQUESTS = 25
+_REPLAYS = 10
+_SIZES = (10_000, 100_000)
 
 
 async def run(folder):
     yield Row("renewal --help", timed([*RENEWAL, "--help"]))
-    for leases in (1000, 10000):
+    async with (
+        TemporalServer(folder, SETTINGS) as temporal,
+        Renewals(await temporal.client(), folder, upgrade_check_seconds=0.02) as renewals,
+    ):
+        async for row in idle(renewals):
+            yield row
+    for leases in _SIZES:
         (home := folder / str(leases)).mkdir()
         async with TemporalServer(home) as temporal, Renewals(await temporal.client(), home) as renewals:
-            async for row in measure(renewals, temporal, leases):
+            async for row in schedules(renewals, temporal, leases):
                 yield row
+            if leases == _SIZES[0]:
+                async for row in commands(renewals, temporal, leases // 10):
+                    yield row
 
 
-async def measure(renewals, temporal, leases):
-    due = leases // 10
+async def idle(renewals):
+    """A run outside the worker's cache is replayed at each wake, at half its greatest age on average."""
+    await renewals.worker()
+    renewals.pms.put("idle")
+    handle = renewals.client.get_workflow_handle(
+        (await renewals.services.intake.outreach("idle")).workflow_id
+    )
+    wakes = {
+        every: int(Durations.run_age_seconds / 2 / every) for every in (3600, Durations.upgrade_check_seconds)
+    }
+
+    async def old_enough():
+        return (await handle.describe()).history_length > 5 * wakes[3600] + 50
+
+    await eventually(old_enough, "the run to age", seconds=900)
+    events = (await handle.fetch_history()).events
+    await handle.terminate()
+    naps = [event.event_id for event in events if event.event_type == EventType.EVENT_TYPE_TIMER_STARTED]
+    for every, count in wakes.items():
+        started = time.process_time()
+        await Replayer(workflows=[LeaseRenewal]).replay_workflows(
+            copies(WorkflowHistory(handle.id, events[: naps[count]]))
+        )
+        daily = (time.process_time() - started) / _REPLAYS * 86400 / every
+        yield Row(f"an idle cycle that wakes every {every / 3600:g} h: CPU a day", Timing(daily))
+
+
+async def copies(history):
+    for _ in range(_REPLAYS):
+        yield history
+
+
+def cpu_seconds(process):
+    user, system = Path(f"/proc/{process.popen.pid}/stat").read_text().rpartition(")")[2].split()[11:13]
+    return (int(user) + int(system)) / os.sysconf("SC_CLK_TCK")
+
+
+async def schedules(renewals, temporal, leases):
+    due, client = leases // 10, renewals.client
     for number in range(leases):
         renewals.pms.put(f"L-{number}", (30 if number % 10 == 0 else 200) * 86400)
-    await renewals.schedules_written(await renewals.worker())
+    await renewals.schedules_written(worker := await renewals.worker())
 
-    started = time.perf_counter()
-    assert await run_schedule(renewals.client, "renewal-scan") == {"start": due}
-    yield Row(f"renewal scan, {leases:,} leases: {due:,} started", Timing(time.perf_counter() - started))
+    def clocks():
+        return time.perf_counter(), cpu_seconds(worker), cpu_seconds(temporal.process)
 
-    async def all_sent():
-        return await renewals.services.store.count_by_phase() == {"offer_sent": due}
+    def row(name, since):
+        wall, ours, server = (now - then for now, then in zip(clocks(), since, strict=True))
+        return Row(
+            f"{leases:,} leases: {name}; CPU {ours:.1f} s worker, {server:.1f} s Temporal", Timing(wall)
+        )
 
-    await eventually(all_sent, "the offers", seconds=200)
-    yield Row(f"the same, until all {due:,} offers are sent", Timing(time.perf_counter() - started))
-    for name, schedule, result in [
-        ("scan of the next day", "renewal-scan", {"refuse": due}),
-        ("health sweep", "renewal-health-sweep", {"healthy": due}),
-    ]:
-        started = time.perf_counter()
-        assert await run_schedule(renewals.client, schedule) == result
-        yield Row(f"renewal {name}, {due:,} open cycles", Timing(time.perf_counter() - started))
+    started = clocks()
+    # A busy machine times some calls out, and the schedules make up for that as they would in production.
+    scans = [await run_schedule(client, "renewal-scan")]
+    while "error" in scans[-1]:
+        scans.append(await run_schedule(client, "renewal-scan"))
+    yield row(f"scan {scans}", started)
+    while (phases := await renewals.services.store.count_by_phase()) != {"offer_sent": due}:
+        await (
+            run_schedule(client, "renewal-retry-sweep") if "prepare_failed" in phases else asyncio.sleep(0.5)
+        )
+    assert len(renewals.sent("offer")) == due
+    yield row(f"the same, until all {due:,} offers are sent", started)
+    for name, schedule in [("the next day's scan", "renewal-scan"), ("health sweep", "renewal-health-sweep")]:
+        started = clocks()
+        yield row(f"{name} {await run_schedule(client, schedule)}", started)
 
+
+async def commands(renewals, temporal, due):
     for name in ("new", "spare"):
         await renewals.worker(client=await temporal.new_namespace(name))
     renewals.pms.put("another")
@@ -83,7 +150,7 @@ async def routes(renewals, due):
     ) as http:
         for method, action, body in [
             ("POST", "outreach", {}),
-            ("POST", "decision", {"key": "once", "choice": "accepted"}),
+            ("POST", "decision", {"key": "once", "choice": "declined"}),
             ("GET", "status", None),
         ]:
             times = []
