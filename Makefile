@@ -27,6 +27,7 @@ lint: $(READY)
 
 corpus: $(READY)
 	$(BIN)/pinwatch replay histories --app pinwatch_renewal.app:app --base $(BASE)
+	$(BIN)/pinwatch patches histories --app pinwatch_renewal.app:app
 
 drills: $(READY)
 	$(BIN)/python -m tests.drills

@@ -1,8 +1,10 @@
-# What staging and production share. Each needs a Secret named renewal with the four keys below.
+# What staging and production share. Each needs a Secret named renewal with the five keys below.
 temporal:
   address: temporal-frontend.temporal.svc:7233
 autoHalt: true
 argoHealth: true
+# The longest activity, a page of a scan, may take 15 minutes. A worker with none running exits at once.
+drainSeconds: 900
 secretEnv:
   RENEWAL_DATABASE_URL: {name: renewal, key: database-url}
   RENEWAL_PMS_TOKEN: {name: renewal, key: pms-token}
@@ -15,3 +17,10 @@ api:
   readinessPath: /healthz
   secretEnv:
     RENEWAL_TOKEN: {name: renewal, key: routes-token}
+    RENEWAL_STAFF_TOKEN: {name: renewal, key: staff-token}
+  # Label the namespace of each caller: the portal, the staff's tools, the PMS, or the ingress before them.
+  networkPolicy:
+    enabled: true
+    from:
+      - namespaceSelector:
+          matchLabels: {pinwatch.io/calls-renewal: "true"}

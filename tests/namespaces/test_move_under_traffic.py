@@ -61,7 +61,7 @@ class Traffic:
             await self.decide(self.waiting.popleft())
 
     async def decide(self, address, key="first"):
-        await self.intakes[1].decide(address, Decision(key, Choice.ACCEPTED))
+        await self.intakes[1].decide(address, Decision(key, Choice.DECLINED))
 
     async def passes(self, cycles):
         goal = len(self.addresses) + cycles
@@ -136,7 +136,7 @@ async def check(renewals, traffic, old, new):
     offers = Counter(message["lease"] for message in renewals.sent("offer"))
     for address in addresses:
         saga = await store.saga(address)
-        assert (saga.phase, len(saga.decisions)) == ("accepted", 1), "a decision was lost"
+        assert (saga.phase, len(saga.decisions)) == ("declined", 1), "a decision was lost"
         if address in traffic.decided_early:
             assert offers[address.lease] <= traffic.starts[address]
         else:

@@ -29,7 +29,10 @@ arguments = parser.parse_args()
 before = golden.read(arguments.base or golden.GOLDEN)
 after = golden.read() if arguments.base else asyncio.run(play_all())
 print(golden.table(before, after, PINS))
-if any("error" in outcome for outcome in after.values()):
+played = [] if arguments.base else SCENARIOS
+if unmet := [f"{each.name}: {found}" for each in played if (found := each.unmet(after[each.name]))]:
+    sys.exit("\n".join(["These do not have their stated verdict. The golden file is as it was.", *unmet]))
+elif any("error" in outcome for outcome in after.values()):
     sys.exit("Some scenarios could not be played. The golden file is as it was.")
 elif arguments.update:
     golden.write(after)

@@ -18,6 +18,11 @@ class Evidence:
     acknowledged: set = field(default_factory=set)
     unrecorded_dispatches: int = 0
     premature_stamps: int = 0
+    new_terms: set = field(default_factory=set)
+    # The tenant has given notice, and nobody has forced an offer since.
+    turned_down: bool = False
+    unwanted_messages: int = 0
+    takes_outcomes: bool = True
     # Read at its end. `runs` says, of each namespace that has run the cycle, whether it still does.
     saga: Saga | None = None
     stamp: str | None = None
@@ -25,6 +30,8 @@ class Evidence:
     retired: set = field(default_factory=set)
     offers: list = field(default_factory=list)
     messages: list = field(default_factory=list)
+    outcomes: list = field(default_factory=list)
+    all_sagas: list = field(default_factory=list)
 
     def sent(self, kind):
         return [message for message in self.messages if message["kind"] == kind]
@@ -37,8 +44,9 @@ def half_start(seen):
 
 def dispatch_with_no_record(seen):
     """The PMS was called before the saga existed, or the tenant has an offer that the saga does not show."""
-    last_sent = max((message["detail"]["offer"] for message in seen.sent("offer")), default=0)
-    return bool(seen.unrecorded_dispatches) or last_sent > (seen.saga.offer_sent if seen.saga else 0)
+    shown = {saga.address.cycle: saga.offer_sent for saga in seen.all_sagas}
+    sent = [message["detail"] for message in seen.sent("offer")]
+    return bool(seen.unrecorded_dispatches) or any(m["offer"] > shown.get(m["cycle"], 0) for m in sent)
 
 
 def stamp_without_dispatch(seen):
@@ -48,7 +56,7 @@ def stamp_without_dispatch(seen):
 
 def dangling_claim(seen):
     """A saga blocks the lease with no run behind it and nobody told, or a run is not where its stamp says."""
-    blocks = seen.saga and not seen.saga.finished and not any(seen.runs.values()) and not seen.sent("stalled")
+    blocks = seen.saga and seen.saga.open and not any(seen.runs.values()) and not seen.sent("stalled")
     strays = [
         role for role, live in seen.runs.items() if role != seen.stamp and (live or role not in seen.retired)
     ]
@@ -76,12 +84,43 @@ def lost_decision(seen):
 
 def duplicate_offer(seen):
     """An offer was made or sent twice, or there are more offers than a manager asked for."""
-    prepared = [offer["offer"] for offer in seen.offers]
-    sent = [message["detail"]["offer"] for message in seen.sent("offer")]
+    prepared = [(offer["cycle"], offer["offer"]) for offer in seen.offers]
+    sent = [(message["detail"]["cycle"], message["detail"]["offer"]) for message in seen.sent("offer")]
+    # A manager who cancels a cycle lets the scanner open one for a new end date.
+    cancelled = sum(saga.phase == "cancelled" for saga in seen.all_sagas[:-1])
     return any(
-        len(set(numbers)) < len(numbers) or len(numbers) > 1 + len(seen.new_offers)
+        len(set(numbers)) < len(numbers) or len(numbers) > 1 + len(seen.new_offers) + cancelled
         for numbers in (prepared, sent)
     )
+
+
+def answer_ignored(seen):
+    """A tenant was written to after a notice to vacate had been acknowledged."""
+    return bool(seen.unwanted_messages)
+
+
+def unreal_terms(seen):
+    """A tenant got nonsense, or the cycle ended on a tenant's acceptance of an offer that never went out."""
+    sent = [message["detail"] for message in seen.sent("offer")]
+    nonsense = any(not each["document"] or not 1 < each["terms"]["rent_cents"] < 10**9 for each in sent)
+    saga = seen.saga
+    by_tenant = saga and saga.phase == "accepted" and not any(each.decision.by for each in saga.decisions)
+    return nonsense or bool(by_tenant and saga.offer not in [each["offer"] for each in sent])
+
+
+def lost_terms(seen):
+    """Acknowledged terms were neither taken up by the cycle nor reported to the manager as too late."""
+    taken = {offer["terms"]["rent_cents"] for offer in seen.offers}
+    taken |= {saga.terms.rent_cents for saga in seen.all_sagas if saga.terms}
+    taken |= {message["detail"]["terms"]["rent_cents"] for message in seen.sent("terms_not_offered")}
+    return not seen.new_terms <= taken
+
+
+def untold_outcome(seen):
+    """The cycle has ended, and the PMS, which takes outcomes, has not heard how."""
+    heard = [(each["cycle"], each["outcome"]) for each in seen.outcomes]
+    ended = [(saga.address.cycle, saga.phase) for saga in seen.all_sagas if saga.finished]
+    return seen.takes_outcomes and not seen.sent("outcome_rejected") and not set(ended) <= set(heard)
 
 
 INVARIANTS = (
@@ -93,6 +132,10 @@ INVARIANTS = (
     silent_hold,
     lost_decision,
     duplicate_offer,
+    answer_ignored,
+    unreal_terms,
+    lost_terms,
+    untold_outcome,
 )
 
 
@@ -109,9 +152,11 @@ def outcome(seen, *, racy=False):
             "prepared": len(seen.offers),
             # How many reminders fit into a trial depends on the machine.
             "sent": sorted(f"{m['to']}: {m['kind']}" for m in seen.messages if m["kind"] != "reminder"),
+            "offers": [message["detail"]["terms"]["rent_cents"] for message in seen.sent("offer")],
+            "outcomes": [each["outcome"] for each in seen.outcomes],
             "reminded": bool(seen.sent("reminder")),
             "failure": saga and saga.failure and f"{saga.failure.kind} {saga.failure.code}",
-            "forced": saga and [gate.value for force in saga.forced for gate in force.gates],
+            "forced": saga and [gate.value for force in saga.forced for gate in force.all_gates],
             "decisions": saga and [f"{each.decision.choice} {each.arrival}" for each in saga.decisions],
         }
     found["violations"] = [check.__name__ for check in INVARIANTS if check(seen)]

@@ -28,7 +28,8 @@ do = _Steps()
 class Fault:
     """Strikes `times` at a seam, `before` or `after` the effect.
 
-    It makes the call fail or, with `meanwhile`, holds the call while that step happens.
+    It makes the call fail or, with `meanwhile`, holds the call while that step happens. A `status` of
+    200 is a page of garbage.
     """
 
     seam: str
@@ -63,3 +64,8 @@ class Scenario:
     racy: bool = False
     pin: Pin | None = None
     plant: Callable | None = None
+    # The stated verdict: fields that the outcome must have, whatever the golden file says. None is absent.
+    expect: dict = field(default_factory=dict)
+
+    def unmet(self, outcome):
+        return {name: outcome.get(name) for name, value in self.expect.items() if outcome.get(name) != value}

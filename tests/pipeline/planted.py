@@ -33,20 +33,20 @@ async def swallows_a_failed_start(services, start, lease, force):
 
 
 @patching("store", "save")
-async def records_only_after_the_prepare(services, save, saga):
-    if saga.phase is not Phase.PREPARING:
-        await save(saga)
+async def records_only_after_the_prepare(services, save, saga, notice=None):
+    return saga.phase is Phase.PREPARING or await save(saga, notice)
 
 
-@patching("store", "save")
-async def marks_as_sent_when_preparing(services, save, saga):
-    await save(replace(saga, offer_sent=saga.offer))
+@patching("notices", "once")
+async def marks_as_sent_before_sending(services, once, notice, problem):
+    await services.store.note_sent(notice.key, 1, 0.0)
+    await once(notice, problem)
 
 
-@patching("intake", "_start")
-async def claims_the_saga_before_the_start(services, start, lease, force):
-    await services.store.save(Saga(lease.address, Phase.PREPARING))
-    await start(lease, force)
+@patching("intake", "_take_lease")
+async def claims_the_saga_before_the_start(services, take_lease, address):
+    await services.store.save(Saga(address, Phase.PREPARING, revision=1))
+    return await take_lease(address)
 
 
 @patching("intake", "outreach")
@@ -55,7 +55,7 @@ async def scanner_skips_review(services, outreach, lease_id, force=None):
 
 
 @patching("notices", "once")
-async def tells_nobody(services, once, notice):
+async def tells_nobody(services, once, notice, problem):
     pass
 
 
@@ -71,13 +71,34 @@ async def makes_a_new_key_each_time(services, send, notice):
     return await send(replace(notice, key=uuid.uuid4().hex))
 
 
+@patching("store", "unsettled")
+async def reads_no_receipts(services, unsettled, lease_id):
+    return []
+
+
+@patching("notifier", "send")
+async def drops_the_document(services, send, notice):
+    return await send(replace(notice, detail={**notice.detail, "document": ""}))
+
+
+@patching("intake", "supersede")
+async def acknowledges_and_forgets(services, supersede, address, message):
+    pass
+
+
+@patching("pms", "tell_outcome")
+async def keeps_the_outcome_to_itself(services, tell_outcome, outcome):
+    pass
+
+
+_VACATE_IN_AN_OUTAGE = [Fault("notifier.tenant", meanwhile=do.cut_after(do.decide("notice_to_vacate")))]
 _START, _REVIEW = [do.outreach()], [do.lease_is(needs_review=True)]
 _NO_START = [Fault("temporal.start")]
 # Each is named after the invariant that it breaks.
 PLANTED = [
     Scenario("half_start", _START, faults=_NO_START, plant=swallows_a_failed_start),
     Scenario("dispatch_with_no_record", _START, plant=records_only_after_the_prepare),
-    Scenario("stamp_without_dispatch", _START, plant=marks_as_sent_when_preparing),
+    Scenario("stamp_without_dispatch", _START, _REVIEW, plant=marks_as_sent_before_sending),
     Scenario("dangling_claim", _START, faults=_NO_START, plant=claims_the_saga_before_the_start),
     Scenario("divergent_verdict", [do.scan()], _REVIEW, verdict="hold", plant=scanner_skips_review),
     Scenario("silent_hold", _START, _REVIEW, plant=tells_nobody),
@@ -85,4 +106,8 @@ PLANTED = [
     Scenario(
         "duplicate_offer", _START, faults=[Fault("notifier.tenant", "after")], plant=makes_a_new_key_each_time
     ),
+    Scenario("answer_ignored", _START, faults=_VACATE_IN_AN_OUTAGE, plant=reads_no_receipts),
+    Scenario("unreal_terms", _START, plant=drops_the_document),
+    Scenario("lost_terms", [do.supersede()], _START, plant=acknowledges_and_forgets),
+    Scenario("untold_outcome", [do.decide()], _START, plant=keeps_the_outcome_to_itself),
 ]

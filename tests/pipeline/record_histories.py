@@ -34,6 +34,14 @@ RECORDED = [
     "cycle: a permanent error is escalated once, not retried",
     "gates: last check, a reason for non-renewal",
     "cycle: an old run continues as new",
+    "answers: a reset to the start, then a decision",
+    "answers: a reset to an old attempt, then a retry",
+    "answers: a notice while the notifier is down",
+    "answers: a notice as a reminder falls due",
+    "answers: received before the lease ends, read after",
+    "answers: terminated with a decision unread",
+    "notices: every lease fails",
+    "notices: the sweep fails when nobody can be told",
 ]
 
 

@@ -6,6 +6,13 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from pinwatch_renewal.ports import Unavailable
 
+_ANSWERS = {
+    200: lambda: web.HTTPOk(text="<html>Please log in</html>"),
+    404: web.HTTPNotFound,
+    503: web.HTTPServiceUnavailable,
+    504: web.HTTPGatewayTimeout,
+}
+
 
 class Seams:
     def __init__(self, perform):
@@ -40,8 +47,7 @@ class Seams:
             else:
                 await request.read()
                 seam = "pms." + ("list", "lease", parts[-1])[len(parts) - 1]
-            errors = {503: web.HTTPServiceUnavailable, 504: web.HTTPGatewayTimeout}
-            return await self.cross(seam, lambda: handler(request), lambda fault: errors[fault.status]())
+            return await self.cross(seam, lambda: handler(request), lambda fault: _ANSWERS[fault.status]())
 
         return faulty
 
@@ -65,7 +71,7 @@ class Seams:
 
         class Outbound(OutboundInterceptor):
             def start_workflow(self, input):
-                return cross("decide" if input.start_signal else "start", self.next.start_workflow, input)
+                return cross(input.start_signal or "start", self.next.start_workflow, input)
 
             def signal_workflow(self, input):
                 return cross("signal", self.next.signal_workflow, input)

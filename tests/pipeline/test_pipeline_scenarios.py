@@ -46,6 +46,7 @@ async def playing(request, harness):
 @pytest.mark.slow
 async def test_scenario(scenario, playing):
     outcome = await playing[scenario.name]
+    assert not scenario.unmet(outcome), f"expected {scenario.expect}"
     change = golden.compare(scenario.name, GOLDEN.get(scenario.name), outcome, scenario.pin)
     assert change.status != "REGRESSION", change.detail
     assert scenario.pin or "violations" not in outcome

@@ -3,6 +3,7 @@
 import asyncio
 import gc
 from datetime import timedelta
+from urllib.parse import urlsplit
 
 import aiohttp
 import pytest
@@ -14,7 +15,8 @@ from pinwatch.local.temporal import WorkerProcess
 from pinwatch_renewal import intake, search_attributes
 from pinwatch_renewal.domain.messages import Choice, Decision
 from pinwatch_renewal.ports import Unavailable
-from tests.support.renewal import APP, RENEWAL, TOKEN, Renewals, run_schedule
+from pinwatch_renewal.requests import REQUESTS
+from tests.support.renewal import APP, PORTAL_TOKEN, RENEWAL, REPORT_TOKEN, TOKEN, Renewals, run_schedule
 
 
 async def call(url, body=None, *, method="POST", token=TOKEN, **options):
@@ -89,6 +91,35 @@ async def test_the_routes_need_the_token(running, action, token):
 
 
 @pytest.mark.parametrize(
+    ("token", "allowed"), [(PORTAL_TOKEN, {"decision", "status"}), (REPORT_TOKEN, {"report"}), (TOKEN, None)]
+)
+async def test_each_token_opens_its_own_routes(running, token, allowed):
+    actions, opened = {*REQUESTS, "status"}, set()
+    for action in actions:
+        url, method = (
+            f"{running.pms.report_url}/leases/nobody/{action}",
+            "GET" if action == "status" else "POST",
+        )
+        if (await call(url, method=method, token=token))[0] not in (401, 403):
+            opened.add(action)
+    assert opened == (allowed or actions)
+
+
+async def test_each_request_is_logged_without_secrets(running):
+    url, (log,) = running.pms.report_url, running.folder.glob("routes-*.log")
+    await call(f"{url}/leases/logged/outreach?token={TOKEN}", {"by": "hunter2"}, token=PORTAL_TOKEN)
+    await call(f"{url}/{TOKEN}", token="hunter2")
+    reader, writer = await asyncio.open_connection("127.0.0.1", urlsplit(url).port)
+    writer.write(f"GET / HTTP/1.1\r\nAuthorization Bearer {TOKEN}\r\n\r\n".encode())
+    assert b" 400 " in await reader.readline()
+    writer.close()
+    text = log.read_text()
+    assert "POST /leases/logged/outreach 403, portal at 127.0.0.1" in text
+    assert "POST (no such route) 401, nobody at 127.0.0.1" in text
+    assert not [secret for secret in (TOKEN, PORTAL_TOKEN, "hunter2") if secret in text]
+
+
+@pytest.mark.parametrize(
     ("path", "body", "status", "says"),
     [
         ("nobody/outreach", b"", 404, "answered 404"),
@@ -104,6 +135,11 @@ async def test_the_routes_need_the_token(running, action, token):
         ("far/decision", b'{"key": "k", "choice": "cancelled"}', 400, "choice"),
         ("far/decision", b'{"key": "k", "choice": "accepted", "cycle": "2030-01-31"}', 400, "cycle"),
         ("far/supersede", b'{"key": "k", "rent_cents": -1}', 400, "rent_cents"),
+        ("far/supersede", b'{"key": "k", "rent_cents": true}', 400, "rent_cents"),
+        ("far/supersede", b'{"key": "k", "rent_cents": 1000, "months": 9999}', 400, "months"),
+        ("far/decision", b'{"key": "k", "choice": "accepted", "offer": true}', 400, "offer"),
+        ("far/decision", b'{"key": "k", "choice": "accepted", "cycle": "99999999"}', 400, "cycle"),
+        ("far/report", b'{"offer": 1, "status": "ready"}', 400, "needs a document"),
         ("far/outreach", b" " * 100000, 413, ""),
     ],
     ids=lambda value: str(value)[:30],
@@ -116,19 +152,19 @@ async def test_a_bad_request_gets_its_cause(running, path, body, status, says):
 
 async def test_a_decision_that_could_mean_two_cycles_must_say_which(running):
     lease, url = running.pms.put("extended"), f"{running.pms.report_url}/leases/extended/decision"
-    _, first = await call(url, {"key": "1", "choice": "accepted"})
-    await running.until("extended", phase="accepted")
-    lease["ends_at"] = "2999-01-01T00:00:00+00:00"
+    _, first = await call(url, {"key": "1", "choice": "declined"})
+    await running.until("extended", phase="declined")
+    lease["ends_at"] = "2199-01-01T00:00:00+00:00"
     assert await call(url, {"key": "2", "choice": "declined"}) == (
         409,
-        {"error": f"say which cycle of lease extended: {first['cycle']} or 29990101"},
+        {"error": f"say which cycle of lease extended: {first['cycle']} or 21990101"},
     )
 
 
 @pytest.mark.parametrize(
     ("arguments", "env", "says"),
     [
-        (["serve"], {"RENEWAL_TOKEN": " "}, "refusing to serve without a token"),
+        (["serve"], {"RENEWAL_TOKEN": "hunter2"}, "RENEWAL_TOKEN is too short"),
         (["status"], {"RENEWAL_DATABASE_URL": "mysql://h/d"}, "must start with"),
         (["status"], {"RENEWAL_DATABASE_URL": "sqlite://"}, "a file"),
         (["status"], {"RENEWAL_DATABASE_URL": "postgresql://u:hunter2@127.0.0.1:{port}/d"}, "u:***@"),

@@ -17,7 +17,8 @@ from pinwatch_renewal.adapters.sql.routing import SqlRouting
 from pinwatch_renewal.adapters.sql.store import SqlStore
 from pinwatch_renewal.domain.gates import Force, Reason
 from pinwatch_renewal.domain.lease import Address
-from pinwatch_renewal.domain.messages import Choice, Decision, Terms
+from pinwatch_renewal.domain.messages import Choice, Decision, Notice, Terms
+from pinwatch_renewal.domain.receipts import Receipt
 from pinwatch_renewal.domain.saga import OPEN, Failure, Phase, Recorded, Saga
 from pinwatch_renewal.ports import Refused, Unavailable, Unreadable
 from pinwatch_worker.errors import PinwatchError
@@ -57,6 +58,27 @@ async def test_a_saga_reads_back_and_an_older_write_cannot_undo_it(database):
     await store.save(replace(SAGA, phase=Phase.ACCEPTED, revision=3))
     assert await store.count_by_phase() == {"accepted": 1}
     assert await store.saga(Address("L-1", "20310131")) is None
+
+
+async def test_a_save_settles_receipts_and_owes_notices_or_does_nothing_at_all(database):
+    store, address = SqlStore(database), SAGA.address
+    first = Receipt(address, 1.0, SAGA.decisions[0].decision)
+    assert [await store.receive(each) for each in (first, replace(first, received_at=2.0))] == [first] * 2
+    assert (await store.unsettled("L-1"), await store.loose_ends("", 9)) == ([first], [address])
+    assert await store.save(SAGA) and await store.save(SAGA)
+    notice, ended = Notice("n", "manager", "decision", "L-1"), replace(SAGA, phase=Phase.DECLINED, revision=3)
+    assert not await store.save(replace(ended, decisions=()), notice)
+    assert (await store.saga(address), await store.loose_ends("", 9)) == (SAGA, [])
+    assert await store.save(ended, notice)
+    assert [each for each, _ in await store.owed(address)] == [notice, ended.outcome()]
+    assert await store.loose_ends("", 9) == [address]
+
+
+async def test_of_cycles_that_claim_a_lease_at_once_one_wins_until_it_is_replaced_by_name(database):
+    store, cycles = SqlStore(database), [Address("L-1", f"203001{day}") for day in range(10, 20)]
+    ((holder, _),) = set(await asyncio.gather(*(store.claim_lease(each, 1.0, None) for each in cycles)))
+    assert await store.claim_lease(SAGA.address, 2.0, "19990101") == (holder, 1.0)
+    assert await store.claim_lease(SAGA.address, 2.0, holder.cycle) == (SAGA.address, 2.0)
 
 
 async def test_pages_cover_each_open_saga_once(database):

@@ -18,7 +18,9 @@ from tests.support.cli import Result
 APP = "pinwatch_renewal.app:app"
 RENEWAL = [sys.executable, "-P", "-m", "pinwatch_renewal"]
 DEPLOYMENT = "renewals/renewal-worker"
-TOKEN = "a-token-for-tests"
+TOKEN = "a-staff-token-for-tests"
+PORTAL_TOKEN = "a-portal-token-for-tests"
+REPORT_TOKEN = "a-report-token-for-tests"
 # No schedule fires of its own accord in the middle of a test.
 NEVER = str(9 * 365 * 86400)
 
@@ -55,11 +57,13 @@ class Renewals(contextlib.AsyncExitStack):
         super().__init__()
         self.client = client
         self.folder = folder
-        self.pms = LocalPms(report_token=TOKEN)
+        self.pms = LocalPms(report_token=REPORT_TOKEN)
         self.pms_application = self.pms.application()
         usual = {
             "database_url": f"sqlite:///{folder}/renewal.db",
-            "token": TOKEN,
+            "token": PORTAL_TOKEN,
+            "staff_token": TOKEN,
+            "report_token": REPORT_TOKEN,
             "scan_seconds": NEVER,
             "sweep_seconds": NEVER,
         }

@@ -8,14 +8,19 @@ from collections.abc import AsyncIterator, Callable
 from typing import Protocol
 
 from temporalio import activity
+from temporalio.exceptions import ApplicationError, ApplicationErrorCategory
 
 from pinwatch_renewal.domain.gates import Disposition
 from pinwatch_renewal.domain.lease import Address
 from pinwatch_renewal.domain.messages import Delivery, Notice, Prepared
+from pinwatch_renewal.domain.receipts import Receipt, Standing
 from pinwatch_renewal.domain.saga import Saga
-from pinwatch_renewal.notices import deliver
-from pinwatch_renewal.ports import Notifier, Pms, Store
+from pinwatch_renewal.notices import Outbox
+from pinwatch_renewal.ports import Notifier, Pms, Store, Unavailable
 from pinwatch_renewal.spine import Spine
+
+# The type of the error with which an activity tells its run to catch up before it does anything else.
+OVERTAKEN = "Overtaken"
 
 
 class Surroundings(Protocol):
@@ -25,6 +30,7 @@ class Surroundings(Protocol):
     notifier: Notifier
     store: Store
     spine: Spine
+    outbox: Outbox
 
 
 @contextlib.asynccontextmanager
@@ -54,7 +60,8 @@ class CycleActivities:
         services = self._services()
         async with heartbeating():
             # On record first, so that the PMS never holds an offer that the saga table has not heard of.
-            await services.store.save(saga)
+            if not await services.store.save(saga):
+                raise _overtaken()
             return await services.pms.prepare(saga)
 
     @activity.defn
@@ -71,17 +78,58 @@ class CycleActivities:
         return await self._services().store.saga(address) or Saga(address)
 
     @activity.defn
-    async def record(self, saga: Saga, notice: Notice | None) -> None:
+    async def catch_up(self, saga: Saga) -> Standing:
+        return await self._standing(saga)
+
+    @activity.defn
+    async def record(self, saga: Saga, notice: Notice | None) -> bool | None:
+        """Whether a notice is still owed. In histories of 0.1.0, which owed none, it is None."""
         services = self._services()
-        await services.store.save(saga)
-        if notice:
-            await deliver(services.notifier, notice)
+        if not await services.store.save(saga, notice):
+            raise _overtaken()
+        if not notice:
+            return False
+        timeout = activity.info().start_to_close_timeout
+        assert timeout
+        try:
+            # A notifier that hangs must not time this activity out, since the run waits for it.
+            async with asyncio.timeout(timeout.total_seconds() / 2):
+                return bool(await services.outbox.flush(saga.address))
+        except TimeoutError:
+            return True
+
+    @activity.defn
+    async def deliver_owed(self, address: Address) -> None:
+        if left := await self._services().outbox.flush(address):
+            raise Unavailable(left[0].why)
+
+    async def _standing(self, saga: Saga) -> Standing:
+        store, address = self._services().store, saga.address
+        receipts = [each for each in await store.unsettled(address.lease) if each.address == address]
+        stored = await store.saga(address)
+        if stored and stored.overtakes(saga):
+            # After a reset, 0.1.0 went on taking decisions whose writes the store dropped.
+            own = [Receipt(address, 0, each.decision) for each in saga.decisions]
+            saga, receipts = stored, [*own, *receipts]
+        return Standing(saga, tuple(each for each in receipts if not each.is_in(saga)))
 
     async def _write_to_signers(self, saga: Saga, kind: str, key: str) -> Delivery:
         services, address = self._services(), saga.address
         lease, verdict = await services.spine.check(address.lease, saga.forced_gates, within=address)
+        # The run cannot read its signals while this is being retried, so each attempt looks for itself.
+        standing = await self._standing(saga)
+        # An earlier attempt may have got through. Sending again settles that, and the acceptance then counts.
+        resending = kind == "offer" and activity.info().attempt > 1
+        news = [m for m in standing.missed if not (resending and m.may_answer_the_offer_in_flight(saga))]
+        if news or standing.saga != saga:
+            raise _overtaken()
         if verdict.disposition is not Disposition.START:
             return Delivery(verdict)
+        # Both are refused on the way in, but 0.1.0 let them into cycles that may still be open.
+        if not saga.document.strip():
+            return Delivery(verdict, "no_document")
+        if not (saga.terms and saga.terms.make_sense):
+            return Delivery(verdict, "bad_terms")
         detail = {
             "cycle": address.cycle,
             "offer": saga.offer,
@@ -90,3 +138,12 @@ class CycleActivities:
             "emails": [signer.valid_email for signer in lease.signers],
         }
         return Delivery(verdict, await services.notifier.send(Notice(key, "tenant", kind, lease.id, detail)))
+
+
+def _overtaken() -> ApplicationError:
+    return ApplicationError(
+        "the database knows more of this cycle than the run does, so the run will catch up",
+        type=OVERTAKEN,
+        non_retryable=True,
+        category=ApplicationErrorCategory.BENIGN,
+    )

@@ -44,7 +44,8 @@ def activities(services: Callable[[], Services]) -> list[Callable[..., object]]:
     cycle, sweep = CycleActivities(services), SweepActivities(services)
     return [
         *(cycle.prepare_offer, cycle.send_offer, cycle.send_reminder, cycle.read_saga, cycle.record),
-        *(sweep.scan_page, sweep.retry_page, sweep.health_page),
+        *(cycle.catch_up, cycle.deliver_owed),
+        *(sweep.scan_page, sweep.retry_page, sweep.recover_page, sweep.health_page),
     ]
 
 

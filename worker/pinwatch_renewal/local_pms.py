@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import asyncio
+import bisect
 import contextlib
+import itertools
 from collections import Counter
 from datetime import UTC, datetime, timedelta
 from typing import Any
@@ -18,13 +20,16 @@ class LocalPms:
     """Beside the contract's fields, a lease can say how to behave.
 
     `transfer` and `suppression` are its two flags; `prepare` is `ready`, `later` or a rejection code;
-    `prepare_seconds` is how long the offer takes; `bounce` maps a recipient to a rejection code.
+    `prepare_seconds` is how long the offer takes, and `document` is its link; `bounce` maps a recipient,
+    or `pms` for outcomes, to a rejection code.
     """
 
     def __init__(self, report_url: str | None = None, report_token: str = "") -> None:
         self.leases: dict[str, Json] = {}
         self.offers: dict[str, Json] = {}
+        self.outcomes: dict[str, Json] = {}
         self.messages: dict[str, Json] = {}
+        self._sorted_ids: list[str] = []
         self.report_url = report_url
         self._report_token = report_token
         self._reports: set[asyncio.Task[None]] = set()
@@ -50,6 +55,8 @@ class LocalPms:
         app.router.add_put("/leases/{lease}", self._put)
         app.router.add_get("/leases/{lease}/{flag:transfer|suppression}", self._flag)
         app.router.add_post("/leases/{lease}/offers", self._prepare)
+        app.router.add_post("/leases/{lease}/outcomes", self._take_outcome)
+        app.router.add_get("/leases/{lease}/outcomes", self._outcomes)
         app.router.add_post("/messages", self._send)
         app.router.add_get("/messages", self._sent)
         app.router.add_get("/stats", self._stats)
@@ -63,12 +70,11 @@ class LocalPms:
     async def _list(self, request: web.Request) -> web.Response:
         query = request.query
         start, end = (datetime.fromisoformat(query[name]) for name in ("ends_from", "ends_until"))
-        ids = sorted(
-            lease_id
-            for lease_id, lease in self.leases.items()
-            if lease_id > query["after"] and start <= datetime.fromisoformat(lease["ends_at"]) <= end
-        )
-        return web.json_response({"ids": ids[: int(query["limit"])]})
+        if len(self._sorted_ids) != len(self.leases):
+            self._sorted_ids = sorted(self.leases)
+        rest = self._sorted_ids[bisect.bisect_right(self._sorted_ids, query["after"]) :]
+        due = (each for each in rest if start <= datetime.fromisoformat(self.leases[each]["ends_at"]) <= end)
+        return web.json_response({"ids": list(itertools.islice(due, int(query["limit"])))})
 
     async def _get(self, request: web.Request) -> web.Response:
         return web.json_response(self._lease(request))
@@ -101,7 +107,7 @@ class LocalPms:
 
     async def _make_offer(self, lease: Json, body: Json) -> Json:
         await asyncio.sleep(lease.get("prepare_seconds", 0))
-        document = f"https://pms.example.com/{body['key']}"
+        document = lease.get("document", f"https://pms.example.com/{body['key']}")
         return self.offers.setdefault(body["key"], {**body, "lease": lease["id"], "document": document})
 
     async def _report(self, lease: Json, body: Json) -> None:
@@ -114,6 +120,17 @@ class LocalPms:
             with contextlib.suppress(aiohttp.ClientError):
                 async with aiohttp.request("POST", url, json=report, headers=headers):
                     pass
+
+    async def _take_outcome(self, request: web.Request) -> web.Response:
+        lease, body = self._lease(request), await request.json()
+        if code := lease.get("bounce", {}).get("pms"):
+            return web.json_response({"code": code}, status=422)
+        self.outcomes.setdefault(body["key"], {**body, "lease": lease["id"]})
+        return web.json_response({})
+
+    async def _outcomes(self, request: web.Request) -> web.Response:
+        lease_id = self._lease(request)["id"]
+        return web.json_response({"outcomes": [o for o in self.outcomes.values() if o["lease"] == lease_id]})
 
     async def _send(self, request: web.Request) -> web.Response:
         message = await request.json()

@@ -10,6 +10,7 @@ from pydantic import ValidationError
 
 from pinwatch_renewal.domain.lease import Address, Lease
 from pinwatch_renewal.domain.messages import Notice, Prepared
+from pinwatch_renewal.domain.receipts import Receipt
 from pinwatch_renewal.domain.saga import Phase, Saga
 from pinwatch_worker.errors import PinwatchError
 
@@ -52,6 +53,9 @@ class Pms(Protocol):
 
     async def prepare(self, saga: Saga) -> Prepared: ...
 
+    async def tell_outcome(self, outcome: Notice) -> str | None:
+        """Returns None once the PMS has it or turns out not to want outcomes, or its code for a refusal."""
+
 
 class Notifier(Protocol):
     async def send(self, notice: Notice) -> str | None:
@@ -59,14 +63,38 @@ class Notifier(Protocol):
 
 
 class Store(Protocol):
-    async def save(self, saga: Saga) -> None:
-        """Ignores a revision that is not newer, such as that of an activity attempt given up for dead."""
+    async def save(self, saga: Saga, notice: Notice | None = None) -> bool:
+        """Writes the saga, settles its receipts, and owes the notice and any new outcome, all or nothing.
+
+        False, with nothing written, if the stored saga overtakes this one.
+        """
 
     async def saga(self, address: Address) -> Saga | None: ...
 
     async def sagas(self, lease_id: str) -> list[Saga]: ...
 
     async def addresses(self, phases: Collection[Phase], after: str, limit: int) -> list[Address]: ...
+
+    async def claim_lease(self, address: Address, at: float, instead_of: str | None) -> tuple[Address, float]:
+        """Take the lease, unless a cycle other than `instead_of` has it. Returns who has it, since when."""
+
+    async def receive(self, receipt: Receipt) -> Receipt:
+        """Keeps the receipt, unless there is one of its name. Returns the one that is kept."""
+
+    async def receipt(self, address: Address, name: str) -> Receipt | None: ...
+
+    async def unsettled(self, lease_id: str) -> list[Receipt]:
+        """Oldest first. Builds of 0.1.0 settle nothing, so the saga may have some of these."""
+
+    async def settle(self, saga: Saga) -> None: ...
+
+    async def owed(self, address: Address) -> list[tuple[Notice, float]]:
+        """The cycle's undelivered notices, and since when each has waited."""
+
+    async def note_delivered(self, key: str) -> None: ...
+
+    async def loose_ends(self, after: str, limit: int) -> list[Address]:
+        """The cycles that have an unsettled receipt or owe a notice."""
 
     async def count_by_phase(self) -> dict[str, int]: ...
 

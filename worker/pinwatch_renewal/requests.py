@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from abc import ABC, abstractmethod
-from typing import TYPE_CHECKING, Annotated, Literal
+from datetime import date
+from typing import TYPE_CHECKING, Annotated, Literal, Self
 
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, model_validator
 
 from pinwatch_renewal.domain.gates import FORCEABLE, Force, Reason
 from pinwatch_renewal.domain.lease import IDENTIFIER, Address
 from pinwatch_renewal.domain.messages import Choice, Decision, Prepared, Supersede, Terms
+from pinwatch_renewal.quantities import Months, OfferNumber, RentCents
 
 if TYPE_CHECKING:
     from pinwatch_renewal.intake import Answer, Intake
@@ -21,9 +23,14 @@ def _forceable(gate: Reason) -> Reason:
     return gate
 
 
+def _a_day(cycle: str) -> str:
+    date.fromisoformat(cycle)
+    return cycle
+
+
 Identifier = Annotated[str, Field(pattern=IDENTIFIER)]
 Text = Annotated[str, Field(max_length=200)]
-Number = Annotated[int, Field(gt=0, lt=2**31)]
+Cycle = Annotated[str, Field(pattern=r"^[0-9]{8}$"), AfterValidator(_a_day)]
 
 
 class AboutLease(BaseModel):
@@ -58,7 +65,7 @@ class Approve(Request):
 
 
 class ToCycle(Request):
-    cycle: Annotated[str, Field(pattern=r"^[0-9]{8}$")] | None = None
+    cycle: Cycle | None = None
 
     async def send(self, intake: Intake) -> dict[str, str]:
         address = await intake.address(self.lease, self.cycle)
@@ -72,7 +79,7 @@ class ToCycle(Request):
 class Decide(ToCycle):
     key: Identifier
     choice: Literal["accepted", "declined", "notice_to_vacate"]
-    offer: Number | None = None
+    offer: OfferNumber | None = None
 
     async def deliver(self, intake: Intake, address: Address) -> None:
         await intake.decide(address, Decision(self.key, Choice(self.choice), self.offer))
@@ -89,18 +96,24 @@ class WrapUp(ToCycle):
 
 class NewTerms(ToCycle):
     key: Identifier
-    rent_cents: Number
-    months: Number = Terms.months
+    rent_cents: RentCents
+    months: Months = Terms.months
 
     async def deliver(self, intake: Intake, address: Address) -> None:
         await intake.supersede(address, Supersede(self.key, Terms(self.rent_cents, self.months)))
 
 
 class Report(ToCycle):
-    offer: Number
+    offer: OfferNumber
     status: Literal["ready", "rejected"]
     document: Annotated[str, Field(max_length=2000)] = ""
     code: Text = ""
+
+    @model_validator(mode="after")
+    def _ready_with_a_document(self) -> Self:
+        if self.status == "ready" and not self.document:
+            raise ValueError("an offer that is ready needs a document")
+        return self
 
     async def deliver(self, intake: Intake, address: Address) -> None:
         await intake.report(address, Prepared(self.offer, self.status, self.document, self.code))

@@ -1,9 +1,10 @@
-"""The HTTP routes. All but the health check need the bearer token."""
+"""The HTTP routes. All but the health check need a bearer token, and are logged."""
 
 from __future__ import annotations
 
-import hmac
 import json
+import logging
+import time
 from http import HTTPStatus
 
 from aiohttp import web
@@ -11,6 +12,7 @@ from aiohttp.typedefs import Handler
 from pydantic import ValidationError
 from pydantic_core import to_json
 
+from pinwatch_renewal.access import Access, may
 from pinwatch_renewal.domain.gates import Disposition
 from pinwatch_renewal.intake import Answer
 from pinwatch_renewal.ports import NotFound, Refused, Unreadable, explain
@@ -18,6 +20,8 @@ from pinwatch_renewal.requests import REQUESTS, AboutLease
 from pinwatch_renewal.services import Services
 from pinwatch_renewal.status import lease_status
 from pinwatch_worker.errors import PinwatchError
+
+logger = logging.getLogger(__name__)
 
 HEALTH_PATH = "/healthz"
 _MAX_BODY = 64 * 1024
@@ -28,16 +32,35 @@ def _reply(value: object, status: HTTPStatus = HTTPStatus.OK) -> web.Response:
     return web.Response(body=to_json(value), status=status, content_type="application/json")
 
 
-def build_routes(services: Services, token: str) -> web.Application:
-    if not token:
-        raise PinwatchError("refusing to serve without a token")
-    expected = f"Bearer {token}".encode()
-
+def build_routes(services: Services, access: Access) -> web.Application:
     @web.middleware
     async def guard(request: web.Request, handler: Handler) -> web.StreamResponse:
-        given = request.headers.get("Authorization", "").encode(errors="replace")
-        if request.path != HEALTH_PATH and not hmac.compare_digest(given, expected):
+        if request.path == HEALTH_PATH:
+            return await handler(request)
+        role, started = access.role_of(request.headers.get("Authorization", "")), time.monotonic()
+        status: int = HTTPStatus.INTERNAL_SERVER_ERROR
+        try:
+            response = await answer(request, handler, role)
+            status = response.status
+            return response
+        except web.HTTPException as error:
+            status = error.status
+            raise
+        finally:
+            # No header, query, body or unknown path: a caller may have put a secret in any of them.
+            path = request.rel_url.raw_path[:200] if request.match_info else "(no such route)"
+            caller, milliseconds = (
+                f"{role or 'nobody'} at {request.remote}",
+                (time.monotonic() - started) * 1000,
+            )
+            logger.info("%s %s %d, %s, %.0f ms", request.method, path, status, caller, milliseconds)
+
+    async def answer(request: web.Request, handler: Handler, role: str | None) -> web.StreamResponse:
+        if role is None:
             return _reply({"error": "a bearer token is required"}, HTTPStatus.UNAUTHORIZED)
+        if (action := request.match_info.get("action")) and not may(role, action):
+            why = f"the {role} token does not allow {action}; RENEWAL_STAFF_TOKEN does"
+            return _reply({"error": why}, HTTPStatus.FORBIDDEN)
         try:
             return await handler(request)
         except ValidationError as error:
@@ -63,6 +86,6 @@ def build_routes(services: Services, token: str) -> web.Application:
 
     routes = web.Application(middlewares=[guard], client_max_size=_MAX_BODY)
     routes.router.add_post(f"/leases/{{lease}}/{{action:{'|'.join(REQUESTS)}}}", act)
-    routes.router.add_get("/leases/{lease}/status", status)
+    routes.router.add_get("/leases/{lease}/{action:status}", status)
     routes.router.add_get(HEALTH_PATH, health)
     return routes

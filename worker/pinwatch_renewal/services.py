@@ -14,7 +14,7 @@ from pinwatch_renewal.adapters.sql.database import Database
 from pinwatch_renewal.adapters.sql.routing import SqlRouting
 from pinwatch_renewal.adapters.sql.store import SqlStore
 from pinwatch_renewal.intake import Intake
-from pinwatch_renewal.notices import Notices
+from pinwatch_renewal.notices import Notices, Outbox
 from pinwatch_renewal.ports import Notifier, Pms, Store
 from pinwatch_renewal.settings import Settings
 from pinwatch_renewal.spine import Spine
@@ -38,6 +38,7 @@ class Services:
         self.store = store
         self.routing = routing
         self.notices = Notices(store, notifier)
+        self.outbox = Outbox(store, notifier, pms)
         self.spine = Spine(pms, store, self.notices, timedelta(days=settings.window_days))
         self.intake = Intake(settings, self.spine, pms, store, Router(client, routing))
 
@@ -54,7 +55,9 @@ async def open_services(
         yield Services(
             settings,
             client,
-            pms=HttpPms(Service("the PMS", session, str(settings.pms_url), settings.pms_token)),
+            pms=HttpPms(
+                Service("the PMS", session, str(settings.pms_url), settings.pms_token), settings.pms_outcomes
+            ),
             notifier=HttpNotifier(
                 Service("the notifier", session, str(notifier_url), settings.notifier_token)
             ),

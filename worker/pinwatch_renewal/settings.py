@@ -26,7 +26,10 @@ class Settings(BaseModel):
     pms_token: SecretStr | None = None
     notifier_url: HttpUrl | None = None
     notifier_token: SecretStr | None = None
+    pms_outcomes: bool = True
     token: SecretStr | None = None
+    staff_token: SecretStr | None = None
+    report_token: SecretStr | None = None
     task_queue: str = "renewals"
     default_namespace: str | None = None
     window_days: Annotated[float, Field(gt=0, le=3650)] = 90
@@ -42,7 +45,8 @@ class Settings(BaseModel):
 
     @property
     def timing(self) -> Timing:
-        return Timing(**{field.name: getattr(self, field.name) for field in fields(Timing)})
+        durations = self.model_dump(include={field.name for field in fields(Timing)})
+        return Timing(**durations, from_first_release=False)
 
     @classmethod
     def from_environment(cls, environ: Mapping[str, str] = os.environ) -> Self:

@@ -15,6 +15,8 @@ async def lease_status(store: Store, routing: RoutingStore, lease_id: str) -> di
     for saga in await store.sagas(lease_id):
         state, workflow_id = asdict(saga), saga.address.workflow_id
         where = {"workflow_id": workflow_id, "namespace": await routing.stamp(workflow_id)}
+        state["reasons"] += state.pop("later_reasons")
+        state["forced"] = [{"gates": force.all_gates, "by": force.by} for force in saga.forced]
         cycles.append({**state.pop("address"), **where, **state})
     if not cycles:
         raise NotFound(f"lease {lease_id} has no cycle on record")

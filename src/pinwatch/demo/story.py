@@ -80,6 +80,11 @@ async def _v1_serves(stage: Stage) -> WorkerProcess:
         await stage.client.get_schedule_handle(name).trigger()
     await _until(stage, f"{_RENEWALS} AND {visibility.pinned_to(Version(DEPLOYMENT, 'v1'))}", _LEASES)
     await _until(stage, "ExecutionStatus='Completed'", len(_SCHEDULES))
+
+    async def offers_sent() -> bool:
+        return f"offer_sent: {_LEASES}" in (await stage.attempt("renewal", "status"))[1]
+
+    await eventually(offers_sent, "the offers")  # Only an offer that was sent can be accepted.
     stage.say(f"The daily scan starts {_LEASES} renewals, each pinned to v1. One tenant answers.")
     await stage.run("renewal", "decide", "L-1", "accepted")
     await _until(stage, f"{_RENEWALS} AND ExecutionStatus='Completed'", 1)

@@ -21,7 +21,7 @@ def scenarios():
     outage = Fault("notifier.tenant", "after", meanwhile=do.outage(Fault("notifier.tenant", times=1000)))
     yield cycle("a reminder that cannot be sent", when, faults=[outage], **quick)
 
-    when = [do.in_turn(do.outreach(), do.next_run(), do.decide())]
+    when = [do.in_turn(offered, do.next_run(), do.decide())]
     yield cycle("an old run continues as new", when, upgrade_check_seconds=2, run_age_seconds=6)
 
     ending = [do.lease_is(ends_in=20), do.outreach()]
@@ -83,6 +83,6 @@ def scenarios():
     )
     overtaken = Fault("temporal.start", meanwhile=do.in_turn(REOPEN, do.settled(), do.decide(), do.settled()))
     yield cycle("a reopening overtaken by another", [REOPEN], states.FINISHED, [overtaken])
-    late = Fault("temporal.start", meanwhile=do.in_turn(do.decide(), do.settled()))
+    late = Fault("temporal.start", meanwhile=do.in_turn(do.decide("declined"), do.settled()))
     yield cycle("a late decision just before a reopening", [REOPEN], states.FINISHED, [late])
     yield cycle("an early decision between the gates and the start", [do.outreach()], faults=[late])

@@ -47,7 +47,13 @@ def scenarios():
     yield Scenario("decision: none, and the run is cancelled", [do.cancel(), *AFTERWARDS], states.OFFER_SENT)
     for name, seam, meanwhile, when, given in (
         ("cancelled while it is recorded", "store.save", do.cancel(), do.decide(), states.OFFER_SENT),
-        ("cancelled while a late one is read", "store.saga", do.cancel(), do.decide(), states.FINISHED),
+        (
+            "cancelled while a late one is read",
+            "temporal.decide",
+            do.outage(Fault("store.saga", meanwhile=do.cancel())),
+            do.decide(),
+            states.FINISHED,
+        ),
         (
             "waiting behind a cancelled send",
             "notifier.tenant",
@@ -61,9 +67,11 @@ def scenarios():
     def race(name, when, given=(), **settings):
         return Scenario(f"decision: {name}", when, list(given), settings=settings, racy=True)
 
-    yield race("racing the start", [do.together(do.outreach(), do.decide())])
-    yield race("racing a retry", [do.together(do.retry(), do.decide())], states.REJECTED)
-    yield race("as a retry continues as new", [do.in_turn(do.retry(), do.decide())], states.REJECTED)
+    yield race("racing the start", [do.together(do.outreach(), do.decide("declined"))])
+    yield race("racing a retry", [do.together(do.retry(), do.decide("declined"))], states.REJECTED)
+    yield race(
+        "as a retry continues as new", [do.in_turn(do.retry(), do.decide("declined"))], states.REJECTED
+    )
     yield race(
         "a wrap-up as a retry continues as new", [do.in_turn(do.retry(), do.wrap_up())], states.REJECTED
     )

@@ -32,6 +32,7 @@ def scenarios():
         "store.rules",
         "store.swap_stamp",
         "store.enter",
+        "store.claim_lease",
         "temporal.start",
     ]
     dispatch = ["store.save", "pms.offers", "notifier.tenant"]
@@ -45,12 +46,16 @@ def scenarios():
         "retry", ["store.addresses", "temporal.signal"], [do.retry_sweep()] * 2, states.PREPARE_FAILED
     )
     yield from each("escalation", ["notifier.manager"], [do.retry_sweep()] * 2, states.REJECTED)
-    yield from each("supersede", ["temporal.signal", "pms.offers"], [do.supersede()], states.OFFER_SENT)
+    yield from each("supersede", ["temporal.supersede", "pms.offers"], [do.supersede()], states.OFFER_SENT)
     yield from each("report", ["temporal.signal"], [do.report()], states.AWAITING_REPORT)
     deciding = ["temporal.decide", "store.save", "notifier.manager"]
-    yield from each("decision", deciding, [do.decide()], states.OFFER_SENT)
+    yield from each(
+        "decision", [*deciding, "store.receive", "pms.outcomes"], [do.decide()], states.OFFER_SENT
+    )
     yield from each("decision", deciding[1:], [do.decide()], states.OFFER_SENT, times=OUTAGE + 1)
-    yield from each("early decision", [*deciding, "store.saga", "store.swap_stamp"], [do.decide(), do.scan()])
+    yield from each(
+        "early decision", [*deciding, "store.saga", "store.swap_stamp"], [do.decide("declined"), do.scan()]
+    )
     yield from each("late decision", deciding, [do.decide()], states.FINISHED)
     yield from each("wrap-up", ["temporal.wrap_up"], [do.wrap_up()], states.OFFER_SENT)
 

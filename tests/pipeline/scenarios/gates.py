@@ -78,7 +78,7 @@ def scenarios():
         ("a cycle already open", states.OFFER_SENT),
         ("a cycle open for the lease's former end date", moved),
         ("a finished cycle", states.FINISHED),
-        ("a cycle that an early decision finished", [do.decide()]),
+        ("a cycle that an early decision finished", [do.decide("declined")]),
     ]:
         for entry in ("outreach", "scan", "approve"):
             yield Scenario(f"gates: {entry}, {name}", [getattr(do, entry)()], given, verdict="refuse")

@@ -43,12 +43,12 @@ def scenarios():
         yield case(f"{name} after a flip back", [step], [WEST, *given, EAST])
 
     for seam in ("store.swap_stamp", "temporal.start"):
-        for name, other in [("starter", do.outreach()), ("decision", do.decide())]:
+        for name, other in [("starter", do.outreach()), ("decision", do.decide("declined"))]:
             fault = Fault(seam, meanwhile=do.in_turn(WEST, other, do.settled()))
             yield case(f"a flip and a {name} just before {seam}", [do.outreach()], faults=[fault])
     yield case(
         "starters and a decision racing a flip",
-        [do.together(do.outreach(), WEST, do.scan(), do.decide())],
+        [do.together(do.outreach(), WEST, do.scan(), do.decide("declined"))],
         racy=True,
     )
     yield case("a claim with no run", [do.scan(), WEST, do.scan()], faults=[Fault("temporal.start")])

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import re
+from collections.abc import Collection
 from dataclasses import dataclass
 from datetime import datetime
 from http import HTTPStatus
@@ -17,11 +18,13 @@ from pinwatch_renewal.domain.lease import IDENTIFIER, Lease
 from pinwatch_renewal.domain.messages import Notice, Prepared
 from pinwatch_renewal.domain.saga import Saga
 from pinwatch_renewal.ports import NotFound, TimedOut, Unavailable, Unreadable, explain
+from pinwatch_renewal.quantities import RentCents
 
 Shape = TypeVar("Shape")
 
 _CALL_SECONDS = 10
 _PREPARE_SECONDS = 300
+_NO_SUCH_CALL = (HTTPStatus.NOT_FOUND, HTTPStatus.METHOD_NOT_ALLOWED, HTTPStatus.NOT_IMPLEMENTED)
 _adapter = functools.cache(TypeAdapter)
 
 
@@ -51,7 +54,13 @@ class Service:
     token: SecretStr | None
 
     async def call(
-        self, path: str, body: object = None, *, seconds: float = _CALL_SECONDS, **query: Any
+        self,
+        path: str,
+        body: object = None,
+        *,
+        seconds: float = _CALL_SECONDS,
+        harmless: Collection[int] = (),
+        **query: Any,
     ) -> Reply:
         """GET, or POST where there is a body. Returns a success or a typed rejection, and raises the rest."""
         method = "GET" if body is None else "POST"
@@ -75,7 +84,11 @@ class Service:
             raise Unavailable(f"{source} cannot be reached: {error}") from error
         except TimeoutError as error:
             raise TimedOut(f"{source} did not answer in {seconds:g} s") from error
-        if reply.status < HTTPStatus.MULTIPLE_CHOICES or (body and reply.rejection):
+        if (
+            reply.status < HTTPStatus.MULTIPLE_CHOICES
+            or reply.status in harmless
+            or (body and reply.rejection)
+        ):
             return reply
         errors = {HTTPStatus.NOT_FOUND.value: NotFound, HTTPStatus.GATEWAY_TIMEOUT.value: TimedOut}
         raise errors.get(reply.status, Unavailable)(f"{source} answered {reply.status}")
@@ -92,6 +105,11 @@ class _Leases:
 
 
 @dataclass(frozen=True)
+class _Rent:
+    rent_cents: RentCents
+
+
+@dataclass(frozen=True)
 class _Flag:
     active: bool
 
@@ -99,12 +117,13 @@ class _Flag:
 @dataclass(frozen=True)
 class _Offer:
     status: Literal["ready", "pending"]
-    document: Annotated[str, Field(max_length=2000)] = ""
+    document: Annotated[str, Field(max_length=2000)] | None = None
 
 
 @dataclass(frozen=True)
 class HttpPms:
     service: Service
+    takes_outcomes: bool = True
 
     async def leases_ending(self, start: datetime, end: datetime, after: str, limit: int) -> list[str]:
         reply = await self.service.call(
@@ -117,6 +136,7 @@ class HttpPms:
 
     async def lease(self, lease_id: str) -> Lease:
         reply = await self.service.call(_path(lease_id))
+        reply.read(_Rent)
         if (lease := reply.read(Lease)).id != lease_id:
             raise Unreadable(f"{reply.source} answered with lease {lease.id!r}")
         return lease
@@ -133,7 +153,15 @@ class HttpPms:
         if code := reply.rejection:
             return Prepared(saga.offer, "rejected", code=code)
         offer = reply.read(_Offer)
-        return Prepared(saga.offer, offer.status, offer.document)
+        if offer.status == "ready" and not (offer.document or "").strip():
+            return Prepared(saga.offer, "rejected", code="no_document")
+        return Prepared(saga.offer, offer.status, offer.document or "")
+
+    async def tell_outcome(self, outcome: Notice) -> str | None:
+        if not self.takes_outcomes:
+            return None
+        path, body = f"{_path(str(outcome.lease))}/outcomes", {"key": outcome.key, **outcome.detail}
+        return (await self.service.call(path, body, harmless=_NO_SUCH_CALL)).rejection
 
 
 @dataclass(frozen=True)

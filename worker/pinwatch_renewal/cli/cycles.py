@@ -19,7 +19,9 @@ force_option = click.option(
     type=click.Choice([gate.value for gate in FORCEABLE]),
     help="A gate to pass. Repeatable, and recorded with the cycle.",
 )
-cycle_option = click.option("--cycle", help="The lease's end date as YYYYMMDD. Default: its present one.")
+cycle_option = click.option(
+    "--cycle", help="The lease's end date as YYYYMMDD. Default: the open cycle, or else the present date."
+)
 key_option = click.option(
     "--key", default=lambda: uuid.uuid4().hex, help="Idempotency key: repeats count once. Default: a new one."
 )

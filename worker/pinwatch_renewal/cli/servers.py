@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import logging
+import os
 import signal
 from typing import TYPE_CHECKING
 
@@ -33,16 +35,21 @@ async def migrate() -> None:
 @address_option
 @asynchronous
 async def serve(host: str, port: int, address: str | None) -> None:
-    """Serve the HTTP routes. Callers must present RENEWAL_TOKEN."""
+    """Serve the HTTP routes. The portal presents RENEWAL_TOKEN, and staff RENEWAL_STAFF_TOKEN."""
+    from pinwatch_renewal.access import Access
     from pinwatch_renewal.routes import build_routes
     from pinwatch_renewal.services import open_services
     from pinwatch_renewal.settings import Settings
+    from pinwatch_worker.logs import configure_logs
 
     settings = Settings.from_environment()
-    if not settings.token:
-        raise click.UsageError("refusing to serve without a token: set RENEWAL_TOKEN")
+    access = Access.of(settings)
+    configure_logs(os.environ.get("PINWATCH_LOG_FORMAT", "text"))
+    logging.getLogger("aiohttp.server").addFilter(_without_the_request)
+    if not settings.staff_token:
+        logging.getLogger(__name__).warning("RENEWAL_STAFF_TOKEN is not set, so the staff routes are closed")
     async with open_services(settings, await temporal(address), migrate=True) as services:
-        await _serve(build_routes(services, settings.token.get_secret_value()), host, port)
+        await _serve(build_routes(services, access), host, port)
 
 
 @click.command("local-pms")
@@ -56,11 +63,21 @@ async def local_pms(host: str, port: int, leases: int, report_to: str | None) ->
     from pinwatch_renewal.local_pms import LocalPms
     from pinwatch_renewal.settings import Settings
 
-    token = Settings.from_environment().token
+    settings = Settings.from_environment()
+    token = settings.report_token or settings.staff_token
     pms = LocalPms(report_to, token.get_secret_value() if token else "")
     for number in range(1, leases + 1):
         pms.put(f"L-{number}")
     await _serve(pms.application(), host, port)
+
+
+def _without_the_request(record: logging.LogRecord) -> bool:
+    """aiohttp's error for a malformed request quotes the bad line, which may be the one with the token."""
+    from aiohttp.http import HttpProcessingError
+
+    if record.exc_info and isinstance(record.exc_info[1], HttpProcessingError):
+        record.exc_info = None
+    return True
 
 
 async def _serve(application: web.Application, host: str, port: int) -> None:
@@ -73,7 +90,7 @@ async def _serve(application: web.Application, host: str, port: int) -> None:
     stop = asyncio.Event()
     for number in (signal.SIGTERM, signal.SIGINT):
         asyncio.get_running_loop().add_signal_handler(number, stop.set)
-    runner = web.AppRunner(application)
+    runner = web.AppRunner(application, access_log=None)
     await runner.setup()
     try:
         await web.TCPSite(runner, host, port).start()

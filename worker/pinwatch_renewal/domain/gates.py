@@ -24,6 +24,16 @@ class Reason(StrEnum):
     SUPPRESSED = "suppressed"
     HUMAN_REVIEW = "human_review"
     CYCLE_FINISHED = "cycle_finished"
+    ALREADY_ANSWERED = "already_answered"
+
+
+# Builds of 0.1.0 cannot read a saga or a signal that has one of these in a field that they know.
+_LATER_REASONS = frozenset({Reason.ALREADY_ANSWERED})
+
+
+def known_and_later(reasons: tuple[Reason, ...]) -> tuple[tuple[Reason, ...], tuple[str, ...]]:
+    known = tuple(each for each in reasons if each not in _LATER_REASONS)
+    return known, tuple(each.value for each in reasons if each in _LATER_REASONS)
 
 
 @dataclass(frozen=True)
@@ -37,6 +47,7 @@ class Facts:
     suppressed: bool
     other_cycle_open: bool
     cycle_finished: bool
+    already_answered: bool = False
 
 
 @dataclass(frozen=True)
@@ -53,6 +64,16 @@ class Force:
 
     gates: tuple[Reason, ...] = ()
     by: str = ""
+    later_gates: tuple[str, ...] = ()
+
+    @property
+    def all_gates(self) -> tuple[Reason, ...]:
+        return (*self.gates, *(each for each in Reason if each in self.later_gates))
+
+    def narrowed_to(self, verdict: "Verdict") -> "Force":
+        """The gates that were really passed, in the form that every build can read."""
+        known, later = known_and_later(tuple(gate for gate in verdict.forced if gate in self.gates))
+        return Force(known, self.by, later)
 
 
 @dataclass(frozen=True)
@@ -78,6 +99,7 @@ GATES = (
     Gate(Reason.SUPPRESSED, Disposition.HOLD, lambda f: f.suppressed),
     Gate(Reason.HUMAN_REVIEW, Disposition.HOLD, lambda f: f.lease.needs_review),
     Gate(Reason.CYCLE_FINISHED, Disposition.REFUSE, lambda f: f.cycle_finished),
+    Gate(Reason.ALREADY_ANSWERED, Disposition.HOLD, lambda f: f.already_answered),
 )
 FORCEABLE = tuple(gate.reason for gate in GATES if gate.forceable)
 

@@ -2,10 +2,11 @@
 
 import re
 from dataclasses import dataclass
-from datetime import UTC, datetime
+from datetime import UTC, date, datetime
 
 # Lease ids and idempotency keys end up in URL paths and workflow ids.
 IDENTIFIER = r"^[A-Za-z0-9][A-Za-z0-9_.:@+=-]{0,127}$"
+_YEARS = range(2000, 2200)
 _EMAIL = re.compile(r"[^@\s,;<>]+@[^@\s,;<>.]+(\.[^@\s,;<>.]+)+")
 
 
@@ -19,6 +20,10 @@ class Address:
     @property
     def workflow_id(self) -> str:
         return f"renewal-{self.lease}-{self.cycle}"
+
+    @property
+    def day(self) -> date:
+        return date.fromisoformat(self.cycle)
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,9 @@ class Lease:
     def __post_init__(self) -> None:
         if self.ends_at.tzinfo is None:
             raise ValueError("ends_at needs a time zone")
+        # Many systems write the year 1 or 9999 for "no end date".
+        if self.ends_at.year not in _YEARS:
+            raise ValueError(f"ends_at must be in the years {_YEARS[0]} to {_YEARS[-1]}")
 
     @property
     def address(self) -> Address:

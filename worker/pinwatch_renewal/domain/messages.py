@@ -6,6 +6,9 @@ from typing import Any, Literal
 
 from pinwatch_renewal.domain.gates import Disposition, Force, Verdict
 
+MAX_RENT_CENTS = 2**31 - 1
+MAX_MONTHS = 120
+
 
 class Choice(StrEnum):
     ACCEPTED = "accepted"
@@ -22,12 +25,21 @@ class Decision:
     choice: Choice
     offer: int | None = None  # The one that it answers; by default, the last that was sent.
     by: str | None = None
+    received_at: float | None = None  # None from the routes of 0.1.0.
+
+    @property
+    def about_terms(self) -> bool:
+        return self.by is None and self.choice in (Choice.ACCEPTED, Choice.DECLINED)
 
 
 @dataclass(frozen=True)
 class Terms:
     rent_cents: int
     months: int = 12
+
+    @property
+    def make_sense(self) -> bool:
+        return 0 < self.rent_cents <= MAX_RENT_CENTS and 0 < self.months <= MAX_MONTHS
 
 
 @dataclass(frozen=True)
@@ -69,10 +81,10 @@ class Delivery:
 
 @dataclass(frozen=True)
 class Notice:
-    """The notifier delivers each `key` once."""
+    """The notifier, or for an outcome the PMS, takes each `key` once."""
 
     key: str
-    to: Literal["tenant", "manager", "operations"]
+    to: Literal["tenant", "manager", "operations", "pms"]
     kind: str
     lease: str | None
     detail: dict[str, Any] = field(default_factory=dict)

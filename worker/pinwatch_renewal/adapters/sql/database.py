@@ -19,7 +19,7 @@ from pinwatch_worker.errors import PinwatchError
 Result = TypeVar("Result")
 
 # A later revision only adds, so this build can use it. A later format is one that it cannot.
-REVISION = "0001"
+REVISION = "0002"
 FORMAT = 1
 _MIGRATION_LOCK = 0x72656E6577
 # Left to the system, a server that vanishes in a failover holds its threads for a quarter of an hour.
@@ -61,8 +61,11 @@ class Database:
                 await database.transact(database._migrate)
             yield database
         finally:
-            database._threads.submit(database._engine.dispose)
-            database._threads.shutdown(wait=False)
+            database.close()
+
+    def close(self) -> None:
+        self._threads.submit(self._engine.dispose)
+        self._threads.shutdown(wait=False)
 
     async def transact(self, work: Callable[[sa.Connection], Result]) -> Result:
         def run() -> Result:

@@ -21,6 +21,34 @@ sagas = Table(
     Column("revision", Integer, nullable=False),
     Column("state", JSON, nullable=False),
 )
+# The cycle that last set out to open on each lease. It is written before the start, and a saga only after.
+openings = Table(
+    "openings",
+    metadata,
+    Column("lease", String, primary_key=True),
+    Column("cycle", String, nullable=False),
+    Column("at", Double, nullable=False),
+)
+receipts = Table(
+    "receipts",
+    metadata,
+    Column("workflow_id", String, primary_key=True),
+    Column("name", String, primary_key=True),
+    Column("lease", String, nullable=False, index=True),
+    Column("cycle", String, nullable=False),
+    Column("settled", Boolean, nullable=False, index=True),
+    Column("receipt", JSON, nullable=False),
+)
+outbox = Table(
+    "outbox",
+    metadata,
+    Column("key", String, primary_key=True),
+    Column("workflow_id", String, nullable=False, index=True),
+    Column("lease", String, nullable=False),
+    Column("cycle", String, nullable=False),
+    Column("since", Double, nullable=False),
+    Column("notice", JSON, nullable=False),
+)
 notices = Table(
     "notices",
     metadata,
