@@ -3,6 +3,7 @@
 import json
 
 from tests.drills.application import Application
+from tests.drills.waiting import until
 
 CONTROLLER = "temporal-worker-controller"
 
@@ -15,6 +16,9 @@ async def test_00_the_root_installs_each_part_before_what_needs_it(stage, worker
         stage.kubectl("apply", "--server-side", "--field-manager", "pinwatch", "-k", argocd / settings)
     stage.kubectl("apply", "-f", argocd / "project.yaml", "-f", argocd / "root.yaml")
 
+    # Argo CD does not notice a CRD becoming established until it next looks, which may take three minutes.
+    crds = Application(stage, f"{CONTROLLER}-crds")
+    await until(lambda: crds.live() and (crds.health() == "Healthy" or crds.refresh()), "the CRDs")
     await worker.root.has_synced(worker.repository, commit, seconds=600)
     await worker.application.has_synced(worker.repository, commit)
     build = await worker.target_is("Current")

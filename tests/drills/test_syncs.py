@@ -4,7 +4,8 @@ import asyncio
 import time
 
 from tests.drills.waiting import until
-from tests.drills.worker import finish
+from tests.drills.worker import SHORTEST_RAMP, finish
+from tests.support.helm import of_kind
 
 
 async def test_15_a_fix_gets_past_a_migration_that_fails_or_hangs(worker):
@@ -65,3 +66,18 @@ async def test_17_four_versions_at_rest_stay_healthy(worker, pager):
     assert seen == {"Healthy"}
     assert len({await finish(run) for run in runs}) == 4
     assert await pager.pages() == []
+
+
+async def test_18_a_worker_deployment_that_is_refused_does_not_hold_back_its_fix(worker):
+    objects = worker.render(image=worker.image("v1"), rollout=SHORTEST_RAMP)
+    (step,) = of_kind(objects, "WorkerDeployment")[0]["spec"]["rollout"]["steps"]
+    step["pauseDuration"] = "1s"
+    worker.declare(plain=True)
+    worker.repository.write(worker.file, *objects)
+    await worker.push()
+    await worker.shows("Degraded", "the sync could not create it")
+
+    step["pauseDuration"] = "30s"
+    worker.repository.write(worker.file, *objects)
+    await worker.application.has_synced(worker.repository, await worker.push())
+    await worker.shows("Healthy", " Current")

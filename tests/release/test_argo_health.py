@@ -1,6 +1,7 @@
 """The health scripts, under Lua 5.1, on objects that the real controller wrote."""
 
 import json
+from datetime import timedelta
 
 import pytest
 from lupa.lua51 import LuaError
@@ -8,7 +9,7 @@ from lupa.lua51 import LuaError
 from pinwatch_operator.halts import Halt, HaltKind
 from tests.support import ROOT
 from tests.support.argo import health, run_script
-from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS
+from tests.support.kube import LASTING_REFUSAL, PASSING_REFUSALS, stamp
 
 OBSERVED = ROOT / "tests/fixtures/observed"
 EXPECTED = {
@@ -88,23 +89,30 @@ def test_a_newer_controller_that_sees_no_pollers():
     assert health(worker)["status"] == "Progressing"
 
 
+def compared_at(time):
+    return {"history": [{"deployedAt": "2027-01-01T10:00:00Z"}], "reconciledAt": f"2027-01-01T{time}Z"}
+
+
 @pytest.mark.parametrize(
     ("kind", "status", "word"),
     [
         ("Application", {}, "Progressing"),
-        ("Application", {"health": {"status": "Degraded"}, "history": [{"id": 0}]}, "Degraded"),
+        ("Application", {"health": {"status": "Degraded"}, **compared_at("10:00:05")}, "Degraded"),
         ("Application", {"health": {"status": "Healthy"}, "sync": {"status": "OutOfSync"}}, "Progressing"),
         ("Application", {"health": {"status": "Healthy"}, "sync": {"status": "Synced"}}, "Healthy"),
         (
             "Application",
-            {"health": {"status": "Healthy"}, "sync": {"status": "OutOfSync"}, "history": [{"id": 0}]},
+            {"health": {"status": "Healthy"}, "sync": {"status": "OutOfSync"}, **compared_at("10:00:05")},
             "Healthy",
         ),
+        ("Application", {"health": {"status": "Healthy"}, **compared_at("09:59:58")}, "Progressing"),
         ("Application", {"health": {"status": "Healthy"}, "operationState": {"phase": "Failed"}}, "Degraded"),
         ("Application", {"operationState": {"phase": "Running", "retryCount": 1}}, "Degraded"),
         ("WorkerHealth", {}, "Progressing"),
         ("WorkerHealth", {"state": "Healthy", "validUntil": 2**40}, "Healthy"),
         ("WorkerHealth", {"state": "Healthy", "validUntil": 1}, "Degraded"),
+        ("WorkerHealth", {"state": "Progressing", "since": 2**39, "validUntil": 2**40}, "Progressing"),
+        ("WorkerHealth", {"state": "Progressing", "since": 1, "validUntil": 2**40}, "Degraded"),
         ("WorkerResourceTemplate", {}, "Progressing"),
         ("WorkerResourceTemplate", {"conditions": [{"type": "Ready", "status": "True"}]}, "Healthy"),
         ("WorkerResourceTemplate", {"conditions": [{"type": "Ready", "reason": "ApplyFailed"}]}, "Degraded"),
@@ -112,6 +120,12 @@ def test_a_newer_controller_that_sees_no_pollers():
 )
 def test_other_kinds(kind, status, word):
     assert health({"kind": kind, "status": status})["status"] == word
+
+
+@pytest.mark.parametrize(("minutes", "word"), [(1, "Progressing"), (6, "Degraded")])
+def test_a_worker_on_which_no_operator_ever_reports(minutes, word):
+    metadata = {"creationTimestamp": stamp(timedelta(minutes=minutes))}
+    assert health({"kind": "WorkerHealth", "metadata": metadata})["status"] == word
 
 
 @pytest.mark.parametrize("forbidden", ["string.len('a')", "('a'):len()", "math.max(1)", "require('io')"])

@@ -23,6 +23,9 @@ spec:
               properties:
                 state: {type: string, enum: [Healthy, Progressing, Degraded]}
                 message: {type: string}
+                since:
+                  description: Seconds since 1970, when the state last changed.
+                  type: integer
                 validUntil:
                   description: Seconds since 1970. Past this, the operator is taken to be gone.
                   type: integer

@@ -10,10 +10,12 @@ if operation ~= nil then
   end
 end
 
--- A new Application is Healthy as soon as its Namespace exists. Being out of sync later is no reason to wait:
--- an object that may not be pruned keeps an Application so for good.
-local synced_once = #(status.history or {}) > 0 or (status.sync or {}).status == "Synced"
-if not synced_once then
-  return { status = "Progressing", message = "Its first sync has not ended" }
+-- A new Application is Healthy as soon as its Namespace exists, and stays so until it is compared again after its
+-- sync. Being out of sync later is no reason to wait: an object that may not be pruned keeps it so for good.
+if (status.sync or {}).status ~= "Synced" then
+  local history = status.history or {}
+  if #history == 0 or (status.reconciledAt or "") <= (history[#history].deployedAt or "") then
+    return { status = "Progressing", message = "Its sync has not ended" }
+  end
 end
 return { status = health.status or "Progressing", message = health.message or "" }

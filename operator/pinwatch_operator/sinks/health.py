@@ -10,7 +10,7 @@ import logging
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from datetime import timedelta
+from datetime import datetime, timedelta
 from http import HTTPStatus
 
 from pinwatch_core.findings import Severity
@@ -29,6 +29,7 @@ logger = logging.getLogger(__name__)
 
 _REFRESH = timedelta(minutes=1)
 _VALID_FOR = timedelta(minutes=5)
+_TO_BE_LISTED = timedelta(seconds=30)  # For a scan to see a WorkerDeployment that was made with this object.
 
 
 def health_of(deployment: str, rows: Sequence[VersionRow], assessment: Assessment) -> tuple[str, str]:
@@ -70,7 +71,14 @@ class HealthSink:
         try:
             for item in await self._kube.list("WorkerHealth", cluster.scope):
                 name = str(KubeName.of(item))
-                await self._update(item, *health_of(name, rows[name], assessment))
+                state, message = health_of(name, rows[name], assessment)
+                age = self._kube.now() - datetime.fromisoformat(item["metadata"]["creationTimestamp"])
+                if state != "Degraded" and cluster.lacks(name) and age > _TO_BE_LISTED:
+                    state, message = (
+                        "Degraded",
+                        "Its WorkerDeployment was deleted, or the sync could not create it.",
+                    )
+                await self._update(item, state, message)
         except KubeError as error:
             if error.status != HTTPStatus.NOT_FOUND:
                 logger.warning("worker health not written: %s", error)
@@ -81,6 +89,8 @@ class HealthSink:
         same = written.get("state") == state and _gist(str(written.get("message"))) == _gist(message)
         if not same or written.get("validUntil", 0) < (now + _VALID_FOR - _REFRESH).timestamp():
             status = {"state": state, "message": message, "validUntil": int((now + _VALID_FOR).timestamp())}
+            if written.get("state") != state:
+                status["since"] = int(now.timestamp())
             # Argo CD overlooks a change to the status alone, unless it changes the health's one word.
             metadata = {"annotations": {"pinwatch.io/reported-at": now.isoformat(timespec="seconds")}}
             await self._kube.patch(
