@@ -56,13 +56,18 @@ class Application:
         await until(seen, f"{self.name} to see {commit}")
 
     async def has_synced(self, repository, commit, seconds=300):
-        """An object that may not be pruned leaves it OutOfSync for good, and is not waited for."""
+        """Synced is too much to ask: an object that may not be pruned, or omits a default, never is."""
 
         def synced():
             live = self.live()
-            return "operation" not in live and all(
-                each.get("status", "Synced") == "Synced" or each.get("requiresPruning")
-                for each in live["status"].get("resources", [{"status": "Unknown"}])
+            resources = live["status"].get("resources", [{"status": "Unknown"}])
+            if all(
+                each.get("status", "Synced") == "Synced" or each.get("requiresPruning") for each in resources
+            ):
+                return "operation" not in live
+            operation = live["status"].get("operationState", {})
+            return operation.get("phase") == "Succeeded" and repository.includes(
+                operation["syncResult"].get("revision"), commit
             )
 
         await self.has_seen(repository, commit)

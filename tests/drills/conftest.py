@@ -39,8 +39,8 @@ async def kube(stage):
 
 @pytest.fixture
 def new_temporal_namespace(stage):
-    async def create():
-        name = f"drill-{uuid.uuid4().hex[:6]}"
+    async def create(suffix=""):
+        name = f"drill-{uuid.uuid4().hex[:6]}{suffix}"
         client = await Client.connect(stage.temporal_address, namespace=name, runtime=quiet_runtime())
         await client.workflow_service.register_namespace(
             RegisterNamespaceRequest(
@@ -61,9 +61,9 @@ def new_temporal_namespace(stage):
 
 
 @pytest.fixture
-async def worker(stage, kube, new_temporal_namespace, tmp_path):
+async def worker(stage, kube, new_temporal_namespace, tmp_path, request):
     """A worker with a Kubernetes namespace and a Temporal namespace of its own, not yet released."""
-    worker = DrillWorker(stage, kube, await new_temporal_namespace(), tmp_path)
+    worker = DrillWorker(stage, kube, await new_temporal_namespace(getattr(request, "param", "")), tmp_path)
     stage.kubectl("create", "namespace", worker.namespace)
     yield worker
     print(worker.application.health(), worker.application.operation.get("message"))

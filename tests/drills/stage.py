@@ -16,6 +16,7 @@ DISPOSABLE_LABEL = "pinwatch.io/disposable"
 class Stage:
     kubeconfig: str
     git_url: str  # The repository that the root Application follows. The drills push to its main branch.
+    team_git_url: str  # Another repository that Argo CD can read, which the drills overwrite.
     argocd_url: str  # Its REST API. A token, if it needs one, is in ARGOCD_AUTH_TOKEN.
     temporal_address: str  # Reachable from here and from pods, without credentials.
     other_temporal_address: str  # Another spelling of the same server, to change a Connection to.

@@ -31,13 +31,15 @@ def run(*words, **options):
 
 @contextlib.asynccontextmanager
 async def git_server(folder):
-    """Yields the URL of an empty repository."""
-    run("git", "init", "--bare", "--initial-branch=main", folder / "git/gitops.git")
+    """Yields the URLs of two empty repositories: the platform's, and a team's."""
+    names = ("gitops.git", "team.git")
+    for name in names:
+        run("git", "init", "--bare", "--initial-branch=main", folder / "git" / name)
     port = free_port()
     flags = ["--export-all", "--enable=receive-pack", "--listen=127.0.0.1", f"--port={port}", "--verbose"]
     with Process(["git", "daemon", *flags, f"--base-path={folder}/git"], folder / "git.log") as daemon:
         await daemon.wait_for(lambda: "Ready" in daemon.output, "the git server")
-        yield f"git://127.0.0.1:{port}/gitops.git"
+        yield [f"git://127.0.0.1:{port}/{name}" for name in names]
 
 
 def first_commit(stage, registry, base_image, folder):

@@ -126,7 +126,7 @@ async def serve(folder, worker, operator, sandbox, *command):
             node.kubernetes(folder, sandbox) as cluster,
             temporal_for_pods(folder) as (port, kill_database),
             postgres_for_pods() as postgres_url,
-            gitops.git_server(folder) as git_url,
+            gitops.git_server(folder) as (git_url, team_git_url),
             argocd.argocd(cluster, folder),
             argocd.notifications(cluster, folder / "notifications.log"),
         ):
@@ -134,6 +134,7 @@ async def serve(folder, worker, operator, sandbox, *command):
             stage = Stage(
                 kubeconfig=str(cluster.kubeconfig),
                 git_url=git_url,
+                team_git_url=team_git_url,
                 argocd_url=argocd.URL,
                 temporal_address=f"{isolation.ADDRESSES[0]}:{port}",
                 other_temporal_address=f"{isolation.ADDRESSES[1]}:{port}",
