@@ -37,11 +37,15 @@ class Tenants:
                 return f"http://{pod['status']['podIP']}:{pod['spec']['containers'][0]['ports'][0]['containerPort']}"
         return None
 
-    async def call(self, component, method, path, body=None):
+    async def call(self, component, method, path, body=None, token=TOKEN):
+        headers = {"Authorization": f"Bearer {token}"}
+
         async def answered():
             with contextlib.suppress(aiohttp.ClientError, TimeoutError):
                 if address := await self.address(component):
-                    async with self.session.request(method, address + path, json=body) as response:
+                    async with self.session.request(
+                        method, address + path, json=body, headers=headers
+                    ) as response:
                         return response.status < 500 and [await response.json(content_type=None)]
             return None
 
@@ -56,7 +60,7 @@ class Tenants:
     async def offer(self):
         self.leases.append(lease := f"D-{len(self.leases)}")
         await self.call("pms", "PUT", f"/leases/{lease}", {})
-        await self.call("api", "POST", f"/leases/{lease}/outreach", {})
+        await self.call("api", "POST", f"/leases/{lease}/outreach", {}, STAFF_TOKEN)
         await self.reaches(lease, "offer_sent")
         return lease
 
@@ -120,8 +124,7 @@ async def test_12_ten_releases_lose_no_renewal(stage, worker, pager):
     worker.values = shipped | worker.values | {"sunset": {"scaledownDelay": "10s", "deleteDelay": "0s"}}
     worker.values["api"]["replicas"] = 1
     start_dependencies(stage, worker)
-    headers, timeout = {"Authorization": f"Bearer {TOKEN}"}, aiohttp.ClientTimeout(20, connect=3)
-    async with aiohttp.ClientSession(headers=headers, timeout=timeout) as session:
+    async with aiohttp.ClientSession(timeout=aiohttp.ClientTimeout(20, connect=3)) as session:
         tenants = Tenants(worker, session)
         pms = await until(lambda: tenants.address("pms"), "the PMS")
         await release(worker, 0, pms)

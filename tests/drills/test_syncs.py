@@ -47,8 +47,10 @@ async def test_16_a_rename_that_is_reverted_leaves_the_queue_with_the_other_name
     await pager.reports("QueueRoutedElsewhere")
 
     again = await worker.release("v2")
-    await pager.resolves("QueueRoutedElsewhere")
+    await pager.reports("QueueRoutedElsewhere", deployment=f"{worker.namespace}/renamed")
     assert await worker.builds_serving(2) == {again}
+    worker.kubectl("delete", "workerdeployment", "renamed", "--cascade=foreground", "--wait=false")
+    await pager.resolves("QueueRoutedElsewhere")
     await worker.shows("Healthy")
 
 
