@@ -60,6 +60,7 @@ CMD ["uv", "run", "shop"]""",
     'app = WorkerApp(task_queue="orders", workflows=[Order])\n',
 }
 MONOREPO = {
+    "requirements.txt": "temporalio\n",
     "common/__init__.py": """
 import asyncio, os
 from temporalio import client, common, worker

@@ -229,6 +229,23 @@ def test_a_member_of_a_uv_workspace_takes_the_lock_and_its_own_dependencies():
     assert releases("uv.lock") and releases("libs/money/a") and not releases("apps/other/a")
 
 
+def test_an_sdk_that_is_locked_through_a_group_is_left_alone():
+    lock = '[[package]]\nname = "temporalio"\nversion = "1.30.0"\n'
+    assert "uv add" not in init(
+        "shop", *PLAIN, files={"uv.lock": lock, "pyproject.toml": PYPROJECT, "flows.py": ""}
+    )
+
+
+def test_a_folder_with_no_list_of_its_own_takes_the_repositorys():
+    files = {"requirements.txt": "-r base.txt\n", "base.txt": "temporalio\n", "workers/shop/flows.py": ""}
+    init("shop", *PLAIN, "--context", "workers/shop", files=files)
+    assert (
+        "COPY base.txt" in text("workers/shop/Dockerfile")
+        and not Path("workers/shop/requirements.txt").exists()
+    )
+    assert releases("requirements.txt") and releases("base.txt") and not releases("workers/mail/a.py")
+
+
 # The files, more options, and what each file must hold after the printed patch.
 EDITS = {
     "requirements": (
@@ -309,6 +326,13 @@ def test_a_repository_of_the_first_release_gets_its_copies_back_and_no_second_pi
         for each in written() - before
     )
     assert len(released().having("WorkerDeployment")) == 2
+
+    for stage in ("staging", "production"):
+        Path(f"manifests/argocd/applications/shop-{stage}.yaml").unlink()
+    patched(init("shop", *APP))
+    assert "sourceRepos:\n    - https://github.com/acme/pinwatch.git\n" in text(
+        "manifests/argocd/project.yaml"
+    )
 
 
 @pytest.mark.parametrize(

@@ -118,6 +118,14 @@ def test_lint_stays_quiet(tmp_path, edits):
     assert found(write(tmp_path, {"all.yaml": edited(CLEAN, *edits)})) == []
 
 
+@pytest.mark.parametrize("edits", [(IMAGE, "${IMAGE}"), (IMAGE, '"{{ image }}"'), ("24h", "$DELAY")])
+def test_a_template_that_is_valid_yaml_is_not_blamed_for_its_blanks(tmp_path, edits):
+    report = lint(load(write(tmp_path, {"all.yaml": edited(CLEAN, *edits)})))
+    (unknown,) = report.unknown
+    assert not report.entries and "it is a template" in unknown.cause
+    assert edits[1] in line_at(tmp_path / "all.yaml", int(unknown.subject.rpartition(":")[2]))
+
+
 def test_every_rule_has_a_remedy_and_a_test():
     assert {rule.id for rule in RULES if rule.remedy and rule.summary} == {
         case[0] for case in MISTAKES.values()

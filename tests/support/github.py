@@ -22,6 +22,9 @@ from tests.support.images import BUILDAH_VARIABLES
 
 _PROGRAMS = {
     "pip": "true",
+    # Compressing layers as usual would take a quarter of a test's time.
+    "buildah": f"""[[ $1 != push ]] || set -- push --compression-format=zstd --compression-level=1 "${{@:2}}"
+        exec {shutil.which("buildah")} "$@" """,
     "docker": """case $1 in
         login) cat > /dev/null ;;
         push) buildah push --tls-verify=false --digestfile "$HUB/digest" "$2"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 
 from pinwatch_ci.lint.checks import holds_back_a_worker, placeholder_image
 from pinwatch_ci.lint.rules import PLACEHOLDER_IMAGE, RULES
+from pinwatch_ci.sources import signs
 from pinwatch_ci.sources.documents import Document, Manifests
 from pinwatch_ci.sources.places import Places
 from pinwatch_core.findings import Finding, Severity, Unknown
@@ -25,13 +26,13 @@ def lint(manifests: Manifests, base: Manifests | None = None) -> Report:
     if not count and not unknown:
         unknown = [Unknown("lint", "found no WorkerDeployment, Connection, WorkerResourceTemplate or hook")]
     # A base is seen once through each overlay.
-    findings = sorted(
-        dict.fromkeys(_findings(manifests, base)), key=lambda finding: (finding.file, finding.line)
-    )
+    found = dict.fromkeys(_findings(manifests, base))
+    findings = sorted((each for each in found if isinstance(each, Finding)), key=lambda f: (f.file, f.line))
+    unknown += (each for each in found if isinstance(each, Unknown))
     return findings_report("lint", findings, unknown, looked_at=plural(count, "object"))
 
 
-def _findings(manifests: Manifests, base: Manifests | None) -> Iterator[Finding]:
+def _findings(manifests: Manifests, base: Manifests | None) -> Iterator[Finding | Unknown]:
     places = Places()
     for rule in RULES:
         for document in manifests.documents:
@@ -40,6 +41,9 @@ def _findings(manifests: Manifests, base: Manifests | None) -> Iterator[Finding]
                 if waiver(owner.annotations, rule.id):
                     continue
                 file, line = places.of(owner, spot.parent, spot.key)
+                if placeholder := signs.placeholder_in(spot.parent.get(spot.key)):
+                    yield Unknown(f"{file}:{line}", f"{signs.TEMPLATE} ({placeholder} is not filled in)")
+                    continue
                 finding = rule.found(
                     f"{owner.title}: {spot.message}",
                     deployment=owner.title if owner.role == "WorkerDeployment" else None,

@@ -22,8 +22,10 @@ from pinwatch_ci.plan.changes import (
     fresh_waivers,
 )
 from pinwatch_ci.plan.differences import Difference, differences, listed
+from pinwatch_ci.sources import signs
 from pinwatch_ci.sources.documents import Document, Manifests
 from pinwatch_ci.sources.image_reference import ImageReference
+from pinwatch_ci.yaml_tree import walk
 from pinwatch_core.manifests import UnknownShape, WorkerDeploymentSpec
 from pinwatch_core.pod_template import source_name
 from pinwatch_core.template_identity import canonical
@@ -191,7 +193,10 @@ def _if_understood(plan: WorkerPlan) -> Iterator[None]:
     try:
         yield
     except UnknownShape as error:
-        plan.add(Effect.UNKNOWN, f"Not a whole, valid object: {error}")
+        specs = (fields for side in (plan.old, plan.new) if side for fields in walk(side.at("spec")))
+        is_template = any(signs.placeholder_in(value) for fields in specs for value in fields.values())
+        hint = " If it is a template, render it, and give the output." if is_template else ""
+        plan.add(Effect.UNKNOWN, f"Not a whole, valid object: {error}{hint and '.'}{hint}")
 
 
 def _compare_templates(plan: WorkerPlan, before: WorkerDeploymentSpec, after: WorkerDeploymentSpec) -> None:

@@ -32,7 +32,6 @@ _SUFFIXES = (".yaml", ".yml", ".json")
 _TEMPLATE_SUFFIXES = (".j2", ".jinja", ".jinja2", ".tpl", ".tmpl", ".gotmpl", ".template", ".jsonnet", ".cue")
 _NOT_OURS = ("node_modules", "__pycache__", "site-packages")
 _OBJECT = re.compile(b"apiVersion")
-_TEMPLATE = "it is a template, which pinwatch cannot read. Render it, and give the output"
 # Most files are the same on both sides of a plan. Nothing changes a parsed object, so the sides can share it.
 _parse_once = functools.cache(parse)
 
@@ -207,7 +206,7 @@ def _files(path: Path, unknown: list[Unknown], *, several: bool) -> Iterator[tup
             if name.lower().endswith(_SUFFIXES) or name in KUSTOMIZATION_NAMES:
                 yield file, scope
             elif name.lower().endswith(_TEMPLATE_SUFFIXES) and signs.files_show([file], signs.OBJECT):
-                unknown.append(Unknown(str(file), _TEMPLATE))
+                unknown.append(Unknown(str(file), signs.TEMPLATE))
 
 
 def _read(file: Path, scope: str, manifests: Manifests, *, named: bool) -> None:
@@ -225,5 +224,5 @@ def _read(file: Path, scope: str, manifests: Manifests, *, named: bool) -> None:
         ):
             is_template = content is not None and re.search(rb"\{\{|\{%", content)
             manifests.unknown.append(
-                Unknown(str(file), f"{_TEMPLATE} ({error})" if is_template else str(error))
+                Unknown(str(file), f"{signs.TEMPLATE} ({error})" if is_template else str(error))
             )

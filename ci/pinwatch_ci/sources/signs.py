@@ -15,7 +15,15 @@ WORKER = re.compile(
 OBJECT = re.compile(rb"temporal\.io/v1")
 APPLICATION = re.compile(rb"kind\W*: *\W?Application(Set)?\b")
 CHARTS = re.compile(rb"helmCharts:")
+TEMPLATE = "it is a template, which pinwatch cannot read. Render it, and give the output"
+# What Jinja, Helm, envsubst or Flux would fill in, where the file is valid YAML even so.
+_PLACEHOLDER = re.compile(r"\{\{.*?\}\}|\$\{.*?\}|\$[A-Z_]{2,}\w*")
 _COMMENT = re.compile(rb"(?m)^[ \t]*#.*")
+
+
+def placeholder_in(value: object) -> str:
+    found = _PLACEHOLDER.search(value) if isinstance(value, str) else None
+    return found[0] if found else ""
 
 
 def text_shows(content: bytes, sign: re.Pattern[bytes]) -> bool:

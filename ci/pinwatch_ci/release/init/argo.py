@@ -60,6 +60,10 @@ def add_applications(draft: Draft, name: str, repository: Repository, home: Home
     project = _PLATFORM if in_platform_project(name) else f"{name}-worker"
     if project != _PLATFORM:
         draft.add(APPLICATIONS / f"{name}-appproject.yaml", _project(name, repository, home))
+    elif home.chart_repository and home.chart_repository not in (text := read_text(PLATFORM_PROJECT)):
+        for number, line in enumerate(text.split("\n")):
+            if line == "  sourceRepos:":
+                draft.insert(PLATFORM_PROJECT, number + 1, f"    - {home.chart_repository}")
     for stage in STAGES:
         text = read_text(kit_path(str(APPLICATIONS)) / f"{_EXAMPLE}-{stage}.yaml").replace(_EXAMPLE, name)
         text = text.replace(f"project: {_PLATFORM}", f"project: {project}")

@@ -13,8 +13,16 @@ from pathlib import Path
 import pinwatch_worker
 from pinwatch_ci.release.init.draft import Draft, read_text
 from pinwatch_ci.release.init.home import Home
-from pinwatch_ci.release.init.python_project import OTHER_MANAGERS, PYPROJECT, REQUIREMENTS, UV, PythonProject
+from pinwatch_ci.release.init.python_project import (
+    OTHER_MANAGERS,
+    PYPROJECT,
+    REQUIREMENTS,
+    UV,
+    PythonProject,
+    read_toml,
+)
 from pinwatch_ci.sources import kit
+from pinwatch_core.lenient import mappings
 from pinwatch_core.text import shell
 from pinwatch_worker.replay.protocol import OLDEST_SDK
 
@@ -81,12 +89,11 @@ def depend_on(draft: Draft, python: PythonProject, library: str | None) -> bool:
     if not listing:
         return not library
     if python.kind == UV:
-        locked = [str(each.get("version")) for each in python.locked() if each["name"] == "temporalio"]
-        is_old = any(_too_old(f"=={version}", oldest) for version in locked)
-        wanted = [
-            *([sdk_requirement()] if is_old or not (locked or library) else []),
-            *filter(None, [library]),
-        ]
+        locked = (
+            each for each in mappings(read_toml(listing), "package") if each.get("name") == "temporalio"
+        )
+        is_old = any(_too_old(f"=={each.get('version')}", oldest) for each in locked)
+        wanted = [*([sdk_requirement()] if is_old else []), *filter(None, [library])]
         where = [] if folder == "." else ["--directory", folder]
         draft.commands += [shell("uv", "add", "--no-sync", *where, *wanted)] if wanted else []
         return True

@@ -10,6 +10,7 @@ from pinwatch_ci.release.init import library
 from pinwatch_ci.release.init.draft import Draft, from_template, read_text
 from pinwatch_ci.release.init.home import Home
 from pinwatch_ci.release.init.image import Image
+from pinwatch_ci.release.init.imports import imported_sources
 from pinwatch_ci.release.init.project import ROOT, Project
 from pinwatch_ci.release.init.python_project import OTHER_MANAGERS, REQUIREMENTS, UV, PythonProject
 from pinwatch_core.text import shell
@@ -24,7 +25,7 @@ def write_dockerfile(draft: Draft, project: Project, home: Home, path: Path) -> 
         raise PinwatchError(
             f"init writes no Dockerfile that follows {python.listing}. Write your own, and run this again"
         )
-    sources = python.sources(project.modules, project.entrypoint if project.command else ())
+    sources = imported_sources(project.folder, project.modules, project.entrypoint if project.command else ())
     wanted = library.missing(draft, python, home) if project.app else None
     inputs, also = python.inputs(), ""
     if not python.listing:
@@ -32,7 +33,7 @@ def write_dockerfile(draft: Draft, project: Project, home: Home, path: Path) -> 
         inputs.append(project.folder / REQUIREMENTS)
     elif not library.depend_on(draft, python, wanted):
         also = f" \\\n && {_PIP} {shell(str(wanted))}"
-    if (vendor := project.folder / "vendor") in (file.parent for file in draft.files):
+    if (vendor := python.folder / "vendor") in (file.parent for file in draft.files):
         inputs = [vendor, *(each for each in inputs if each.parent != vendor)]
     context = (
         project.folder if all(each.is_relative_to(project.folder) for each in (*inputs, *sources)) else ROOT
@@ -55,12 +56,12 @@ def write_dockerfile(draft: Draft, project: Project, home: Home, path: Path) -> 
         inputs=map(copied, inputs),
         workdir=copied(python.base)[1],
         install=_install(python, lists) + also,
-        package=python.is_package and copied(project.folder),
+        package=python.is_package and copied(python.folder),
         sources=code,
         entrypoint=project.entrypoint,
     )
     draft.add(path, text)
-    whole = [project.folder] if python.is_package else []
+    whole = [python.folder] if python.is_package else []
     return Image(
         path, context, [*(copied(each)[0] for each in (*whole, *inputs)), *(each for each, _ in code)]
     )

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from pinwatch_ci.corpus.index import INDEX
 from pinwatch_ci.git import GitError, git
 from pinwatch_ci.release.init import argo
 from pinwatch_ci.release.init.draft import Draft, read_text
@@ -60,13 +61,18 @@ def edits(draft: Draft, written: Sequence[Path]) -> Iterator[str]:
         yield shell("git", "add", "--force", *git(ROOT, "check-ignore", "--", *map(str, written)).split("\n"))
 
 
+def needs_corpus(project: Project) -> bool:
+    return bool(project.histories and not (project.histories / INDEX).exists())
+
+
 def first_corpus(project: Project, image: Image) -> Iterator[str]:
     name = project.image or project.name
     if not project.image:
         yield shell(_engine(), "build", "--tag", name, *image.build_options(project), str(image.context))
     if project.histories:
         code = [*code_options(project, image), "--image", name]
-        yield shell("pinwatch", "capture", "--into", str(project.histories), *code)
+        if needs_corpus(project):
+            yield shell("pinwatch", "capture", "--into", str(project.histories), *code)
         yield shell("pinwatch", "replay", str(project.histories), *code)
 
 

@@ -61,7 +61,7 @@ def _prepare_python(draft: Draft, project: Project, home: Home, dockerfile: Dock
     for number, line in enumerate(text.split("\n")):
         if (old := _PYTHON_VERSION.match(line)) and int(old[2]) < library.OLDEST_PYTHON:
             draft.replace(dockerfile.path, number, old[1], f"3.{library.OLDEST_PYTHON}")
-    python = PythonProject.find(project.folder, text)
+    python = PythonProject.find(project.folder, text, image.context)
     install = dockerfile.first_run(_install_of(python)) or dockerfile.first_run(_ANY_INSTALL)
     installs_it = dockerfile.first_run("pinwatch[-_]worker")
     wanted = library.missing(draft, python, home) if project.app and not installs_it else None

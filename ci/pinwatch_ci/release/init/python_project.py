@@ -5,7 +5,7 @@ from __future__ import annotations
 import os
 import re
 import tomllib
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,6 @@ from pinwatch_worker.errors import PinwatchError
 
 UV, REQUIREMENTS, PYPROJECT = "uv.lock", "requirements.txt", "pyproject.toml"
 OTHER_MANAGERS = {"poetry.lock": "poetry", "pdm.lock": "pdm", "Pipfile.lock": "pipenv"}
-_IMPORT = re.compile(r"^[ \t]*(?:from[ \t]+(\w+)|import[ \t]+([\w., ]+))", re.MULTILINE)
 _INCLUDED = re.compile(r"^(?:-[rc]|--requirement|--constraint)[ =]*(\S+)", re.MULTILINE)
 _LOCAL = re.compile(r"^(?:(?:-e|--editable)[ =]*)?(\.[\w./-]*|[\w-]+/[\w./-]*)(?![:+\w])", re.MULTILINE)
 
@@ -39,7 +38,13 @@ class PythonProject:
     listing: Path | None  # The file that decides what is installed.
 
     @classmethod
-    def find(cls, folder: Path, dockerfile: str = "") -> PythonProject:
+    def find(cls, folder: Path, dockerfile: str = "", top: Path = ROOT) -> PythonProject:
+        """A worker's folder that lists no dependencies belongs to the nearest project above, up to `top`."""
+        found = (cls._in(up, dockerfile) for up in (folder, *folder.parents) if up.is_relative_to(top))
+        return next((each for each in found if each.listing), cls(folder, None))
+
+    @classmethod
+    def _in(cls, folder: Path, dockerfile: str) -> PythonProject:
         """Of several lists, the one that a Dockerfile names. A workspace has its lock above its members."""
         name = mapping(read_toml(folder / PYPROJECT), "project").get("name")
         shared = [up / UV for up in folder.parents if name and _normal(name) in _members(up / UV)]
@@ -133,38 +138,6 @@ class PythonProject:
             sources = [mapping(each) for each in mapping(self.settings, "tool", "uv", "sources").values()]
             found += [self.folder / each["path"] for each in sources if "path" in each]
         return list(dict.fromkeys(inside(path) for path in found if path.exists()))
-
-    def sources(self, modules: Iterable[str], command: Iterable[str]) -> list[Path]:
-        """The top-level packages and modules that these import, directly or not."""
-        found = []
-        for top in dict.fromkeys(module.partition(".")[0] for module in modules):
-            if not (source := self._source_of(top, named=True)):
-                raise PinwatchError(
-                    f"there is no {top} in {self.folder.absolute()} or its src folder. Give the worker's "
-                    "folder with --context"
-                )
-            found.append(source)
-        tops = (re.split(r"[./]", word.removeprefix("./"))[0] for word in command)
-        found += filter(None, (self._source_of(top) for top in tops if top.isidentifier()))
-        seen: set[str] = set()
-        for source in found:
-            files = source.rglob("*.py") if source.is_dir() else [source]
-            lines = (line for file in files for line in _IMPORT.findall(file.read_text(errors="replace")))
-            tops = (top for one, many in lines for top in re.findall(r"(?:^|, *)(\w+)", one or many))
-            seen |= (new := set(tops) - seen)
-            found += [each for top in sorted(new) if (each := self._source_of(top)) and each not in found]
-        return list(dict.fromkeys(found))
-
-    def _source_of(self, top: str, *, named: bool = False) -> Path | None:
-        for base in (self.folder, self.folder / "src", ROOT):
-            folder = base / top
-            # Outside the project, a folder may only happen to have the name of a dependency.
-            sign = "**/*.py" if named or base != ROOT or self.folder == ROOT else "__init__.py"
-            if folder.is_dir() and not (folder / PYPROJECT).exists() and any(folder.glob(sign)):
-                return folder
-            if (base / f"{top}.py").is_file():
-                return base / f"{top}.py"
-        return None
 
 
 def _members(lock: Path) -> list[str]:

@@ -34,7 +34,7 @@ def init(project: Project | None, repository: Repository, home: Home, *, platfor
     lines, steps = list(next_steps.outcome(draft, written, kept)), list(next_steps.edits(draft, written))
     if project and image:
         steps += next_steps.first_corpus(project, image)
-        if project.histories:
+        if next_steps.needs_corpus(project):
             lines.append("capture reads this worker's runs from TEMPORAL_ADDRESS, or else localhost:7233.")
     lines.append("pinwatch's docs/adopting.md goes on from there.")
     return "\n".join([*lines, *(["", "Next:", *steps] if steps else [])])
