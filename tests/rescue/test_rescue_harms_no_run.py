@@ -17,6 +17,7 @@ from tests.rescue.differential.trial import Trial
 
 V1, V2 = Version(DEPLOYMENT, "v1"), Version(DEPLOYMENT, "v2")
 TO_V2 = ("--build", "v1", "--to", "v2")
+AFTER_LOCAL_ACTIVITY = (120, 831, 895)  # Seeds whose new build crashes just after one.
 
 
 async def two_builds(depot, **env):
@@ -193,7 +194,7 @@ async def test_a_step_that_the_server_refuses_for_good_leaves_no_override(tmp_pa
 
 
 async def test_generated_workflows_end_as_their_twins_do(client, tmp_path):
-    verdicts = await Trial(client, tmp_path).run(range(36))
+    verdicts = await Trial(client, tmp_path).run([*range(36), *AFTER_LOCAL_ACTIVITY])
     assert [verdict for verdict in verdicts if verdict.harm] == []
     assert [verdict for verdict in verdicts if verdict.case.neutral and verdict.outcome == "refused"] == []
     assert {"moved", "refused"} <= {verdict.outcome for verdict in verdicts if not verdict.case.neutral}

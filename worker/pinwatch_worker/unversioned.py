@@ -32,6 +32,6 @@ class Unversioned(Plugin):
 
 class _WithoutBehaviour(sdk.WrappedRunner):
     def around(self, activation: Any, activate: sdk.Activate) -> sdk.Completion:
-        completion = activate()
+        completion = activate(activation)
         completion.clear_behaviour()
         return completion

@@ -55,6 +55,7 @@ class Rehearser:
         task = Task(
             waiting=position.waiting(events),
             actions=_actions(answer),
+            skips_local=position.in_local_activity(events) and not local_work(answer),
             cancel_requested=position.cancel_requested(events),
         )
         # A local activity really runs here, so a task that has one is not tried a second time.

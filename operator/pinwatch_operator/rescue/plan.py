@@ -104,12 +104,23 @@ class Planner:
         if objection and not (objection.acceptable and self.settings.allow_drift):
             way = "; if that is intended, pass --allow-drift" if objection.acceptable else ""
             return Declined("refused", f"its next task on {self.target} would bring {objection.reason}{way}")
+        if rehearsal.crash_on_guess and not self.settings.unproven:
+            return Declined(
+                "refused",
+                f"its next task on {self.target} crashes after a local activity, which every further attempt "
+                f"would run again: {rehearsal.crash_on_guess}; the rehearsal made up that activity's result, "
+                "so if no real result can cause this, pass --unproven",
+            )
         for queue, obstacle in rehearsal.obstacles.items():
             if queue in own_queues:
                 return Declined("refused", f"on {self.target}, {obstacle}")
         text = f"{self._replays(proof)}; next, {describe(rehearsal.task)}"
         if rehearsal.task.does("local"):
-            text += "; what the code does with the local activity's result cannot be rehearsed"
+            text += "; after the local activity, the code may go another way than in the rehearsal"
+        if position.UNFINISHED_LOCAL_ACTIVITY in rehearsal.task.waiting:
+            text += (
+                f"; it starts again with the arguments of {self.target}, as no history has the earlier ones"
+            )
         if not rehearsal.wake_unseen and not run.task_attempt:
             text += "; it will not be woken, so it keeps the override until its next task"
         if rehearsal.auto_upgrades:
@@ -139,6 +150,12 @@ class Planner:
                 "refused",
                 f"activity {name} is in flight with limited retries, and would fail for good if it cannot "
                 f"run on {self.target}; {gap}; {_GIVE_CODE}, or pass --unproven",
+            )
+        if not self.settings.unproven and position.in_local_activity(events):
+            return Declined(
+                "refused",
+                f"it is in a local activity, which {self.target} might skip, or crash after and so repeat; "
+                f"{gap}; {_GIVE_CODE}, or pass --unproven",
             )
         waiting, kinds = position.waiting(events), [position.kind_of(event) for event in events]
         scheduled = [attributes(e) for e in events if position.kind_of(e) == "activity_task_scheduled"]

@@ -22,6 +22,9 @@ async def main(seeds, folder):
                 left = verdict.case.neutral and verdict.outcome not in ("moved", "redirected")
                 counts["all", "harmed"] += bool(verdict.harm)
                 counts["all", "met a bug later"] += verdict.later_bug
+                counts["all", "restarted with other arguments"] += (
+                    verdict.case.restarts_with_other_arguments and verdict.outcome != "refused"
+                )
                 counts["unchanged", "left"] += left
                 if verdict.harm or left:
                     print(verdict, flush=True)

@@ -96,7 +96,7 @@ class Program:
         self.case, self.log, self.waits_at = case(seed), log, None
         blocks = self.case.new if CHANGED else self.case.old
         for block in blocks:
-            if block.place <= start:
+            if block.place <= start or (block.kind == "patched" and not workflow.patched("added")):
                 continue
             if block.kind == "continue":
                 await workflow.wait_condition(workflow.all_handlers_finished)
@@ -145,7 +145,7 @@ class Program:
         order = Order(block.place, held, 100 if block.twist == "other_arguments" else 1)
         if held:
             workflow.upsert_memo({"at": block.place})
-        if block.kind == "activity" or (block.kind == "patched" and workflow.patched("added")):
+        if block.kind in ("activity", "patched"):
             name = self.case.change if held and self.case.change in ("needs_field", "unregistered") else "pay"
             if block.twist == "needs_field":
                 order = FullerOrder(**vars(order), currency="EUR")

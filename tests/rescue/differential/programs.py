@@ -40,7 +40,29 @@ class Case:
 
     @property
     def neutral(self):
-        return self.change in NEUTRAL
+        """Whether the change leaves the behaviour of this run alone."""
+        kind, last = self.old[self.at].kind, len(self.old) - 1
+        if self.change in NEUTRAL or (self.change == "insert_patched" and self.at <= self.stop):
+            return True
+        if self.change == "return_early":
+            return False
+        # An earlier run of the chain did that part.
+        if any(
+            block.kind == "continue" for block in self.old[self.at + 1 + (self.change == "swap") : self.stop]
+        ):
+            return True
+        return {
+            "swap": self.at == last,
+            "drop_wait": kind not in WAITS,
+            "wait_on_clock": kind not in ("signal", "dynamic_signal", "update", "dynamic_update"),
+            "other_arguments": kind not in ("activity", "local", "withdrawn"),
+            "fail_after": kind == "continue",
+            "crash_after": kind == "continue",
+        }.get(self.change, False)
+
+    @property
+    def restarts_with_other_arguments(self):
+        return self.change == "other_arguments" and self.at == self.stop and self.old[self.at].kind == "local"
 
     @property
     def new(self):

@@ -22,6 +22,14 @@ from tests.support.cli import pinwatch_async
 
 DEPLOYMENT = "trial/programs"
 PATIENCE = 300
+# What can reach a run after its move has begun, and before the trial sends it anything.
+NEWS = (
+    "timer_fired",
+    "activity_task_completed",
+    "child_workflow_execution_started",
+    "child_workflow_execution_completed",
+    "request_cancel_external_workflow_execution_failed",
+)
 
 
 @dataclass
@@ -183,7 +191,7 @@ class Trial:
         if reported["outcome"] == "refused":
             return "it was refused, but written to" if any(IDENTITY in str(e) for e in events) else None
         if reported["outcome"] == "rolled-back":
-            return harm_in_first_task(events, run.case)
+            return harm_in_first_task(events)
         if reported["outcome"] not in ("moved", "redirected"):
             return f"the outcome is {reported['outcome']}"
 
@@ -199,32 +207,39 @@ class Trial:
         is_open = not now.workflow_execution_info.HasField("close_time")
         if is_open and not (place == ("v2", "") if reported["outcome"] == "moved" else place[1] == "v2"):
             return f"it was reported {reported['outcome']}, but its build and override are {place}"
-        if harm := harm_in_first_task(events, run.case):
+        if harm := harm_in_first_task((await moved.fetch_history()).events):
             return harm
         stop = run.case.stop
-        if run.case.old[stop].kind in WAITS and stop not in run.sent:
-            acted = [effect for effect in self.effects()[run.id] if effect[0] > stop]
-            at = (await (await run.handle.describe()).memo())["at"]
-            if acted or not is_open or at != stop:
-                return f"it went on before its input came: effects {acted}, open {is_open}, at {at}"
+        acted = [effect for effect in self.effects()[run.id] if effect[0] > stop]
+        at = (await (await run.handle.describe()).memo()).get("at")
+        if (acted or not is_open or at != stop) and await self.still_waits(run, moved):
+            return f"it went on before what it waited for: effects {acted}, open {is_open}, at {at}"
         return None
 
+    async def still_waits(self, run, moved):
+        stop = run.case.old[run.case.stop]
+        if stop.kind in WAITS:
+            return stop.place not in run.sent
+        if stop.kind != "timer":
+            return all(place != stop.place for place, _ in self.effects()[run.id])
+        events = (await moved.fetch_history()).events
+        timers = (e for e in events if e.timer_started_event_attributes.start_to_fire_timeout.seconds == 8)
+        timer = next(timers).event_id
+        return all(event.timer_fired_event_attributes.started_event_id != timer for event in events)
 
-def harm_in_first_task(events, case):
-    """What the new build does with a timer or any activity that ends later is not the move's doing."""
-    if any(block.kind == "local" for block in case.old[case.stop : case.at + 1]):
-        return None
+
+def harm_in_first_task(events):
+    """Whether the new build crashed on the run, or failed it, with only what was there when it was moved.
+
+    Local activities are part of a task, however many tasks they span, so their results excuse nothing.
+    """
     since = next((e.event_id for e in events if IDENTITY in str(e)), len(events))
-    completed = 0
     for event in events[since:]:
-        if not completed and event.WhichOneof("attributes").startswith(
-            ("timer_fired", "activity_task_compl")
-        ):
+        if kind_of(event) in NEWS:
             return None
-        completed += event.HasField("workflow_task_completed_event_attributes")
-        if not completed and "new build" in event.workflow_task_failed_event_attributes.failure.message:
+        if "new build" in event.workflow_task_failed_event_attributes.failure.message:
             return "its first task on the new build crashed"
-        if completed == 1 and event.HasField("workflow_execution_failed_event_attributes"):
+        if kind_of(event) == "workflow_execution_failed":
             return "its first task on the new build failed it"
     return None
 
@@ -234,14 +249,15 @@ def harm_by_the_end(case, outcome, run, twin):
     assert isinstance(twin[0], list), f"the twin of {case} ended as {twin[0]}"
     if case.neutral or outcome in ("refused", "rolled-back"):
         return None if run == twin else f"it ended as {run}, and its twin as {twin}"
-    # A bug that later input sets off would have struck any run of the new build.
-    if not isinstance(run[0], list) and run[0] != {"fail_after": "FAILED", "crash_after": "CRASHED"}.get(
-        case.change
-    ):
+    # A bug that lies ahead, and that later news sets off, would have struck any run of the new build.
+    bug = (
+        {"fail_after": "FAILED", "crash_after": "CRASHED"}.get(case.change) if case.at >= case.stop else None
+    )
+    if not isinstance(run[0], list) and run[0] != bug:
         return f"it ended as {run[0]}"
     begun, expected = (
         [e for e in each[1] if e[0] <= case.stop and e[0].is_integer()] for each in (run, twin)
     )
-    if case.old[case.stop].kind == "local":  # Its arguments are in no history, so they are the new build's.
-        begun, expected = ([place for place, _ in each] for each in (begun, expected))
+    if case.restarts_with_other_arguments:  # Once, as its twin does. No history has the earlier arguments.
+        expected[-1] = (case.stop, 100)
     return None if begun == expected else f"of the steps that it had begun it took {begun}, not {expected}"

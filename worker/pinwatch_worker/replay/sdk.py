@@ -14,6 +14,7 @@ import functools
 from collections.abc import Callable, Collection, Sequence
 from typing import Any, NamedTuple
 
+from temporalio.api.common.v1 import Payload
 from temporalio.bridge import worker as bridge
 from temporalio.bridge.proto.workflow_commands import WorkflowCommand
 from temporalio.runtime import Runtime, TelemetryConfig
@@ -60,6 +61,18 @@ def read_turn(activation: Any) -> Turn:
     return Turn(activation.history_length, signals, seeds, local_results, is_eviction)
 
 
+def with_local_result(last: Any, number: int, result: Payload) -> Any:
+    """The activation that would follow `last` if that local activity finished now."""
+    activation = type(last).FromString(last.SerializeToString())
+    activation.is_replaying = False
+    activation.timestamp.GetCurrentTime()
+    del activation.jobs[:]
+    activation.jobs.add(
+        resolve_activity={"seq": number, "is_local": True, "result": {"completed": {"result": result}}}
+    )
+    return activation
+
+
 class Completion:
     """A workflow's answer to one activation."""
 
@@ -84,7 +97,7 @@ class Completion:
                 del self.message.successful.commands[index]
 
 
-Activate = Callable[[], Completion]
+Activate = Callable[[Any], Completion]
 
 
 class WrappedRunner(WorkflowRunner):
@@ -98,7 +111,7 @@ class WrappedRunner(WorkflowRunner):
         return {}, []
 
     def around(self, activation: Any, activate: Activate) -> Completion:
-        return activate()
+        return activate(activation)
 
     def prepare_workflow(self, defn: Any) -> None:
         self._inner.prepare_workflow(defn)
@@ -126,8 +139,8 @@ class _WrappedInstance:
         return getattr(self._inner, name)
 
     def activate(self, activation: Any) -> Any:
-        def activate() -> Completion:
-            return Completion(self._context.run(self._inner.activate, activation))
+        def activate(given: Any) -> Completion:
+            return Completion(self._context.run(self._inner.activate, given))
 
         return self._runner.around(activation, activate).message
 

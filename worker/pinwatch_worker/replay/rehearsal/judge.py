@@ -13,7 +13,7 @@ from typing import Any, Literal
 FORMAT = 1
 _NAMED = 4
 
-# A "local" step is a local activity. The task goes on with its result, which a rehearsal cannot know.
+# A "local" step is a local activity. The task goes on with its result, which a rehearsal has to guess.
 Effect = Literal["step", "local", "complete", "fail", "cancel", "continue"]
 CLOSING = ("complete", "fail", "cancel", "continue")
 
@@ -29,6 +29,7 @@ class Task:
     waiting: Sequence[str] = ()  # In words, the events that give the code a reason to act.
     actions: Sequence[Action] = ()
     by_clock: bool = False  # Given the same events with the clock stopped, the code does nothing.
+    skips_local: bool = False  # A local activity was running, and this code does not take it up again.
     cancel_requested: bool = False  # Now, or at any time before.
 
     def does(self, *effects: str) -> bool:
@@ -49,6 +50,8 @@ def judge(task: Task) -> Objection | None:
         return Objection(f"{actions}, though nobody asked to cancel it")
     if task.does("fail"):
         return Objection(f"{actions}, after {listed(task.waiting)}", acceptable=True)
+    if task.skips_local:
+        return Objection("no new attempt of the local activity that it had begun", acceptable=True)
     if task.by_clock:
         reason = f"{actions}, because of the time that has passed and not because of {listed(task.waiting)}"
         return Objection(reason, acceptable=True)
@@ -77,6 +80,7 @@ class Rehearsal:
     task: Task
     wake_unseen: bool = False  # The wake was tried, and no handler of the workflow received it.
     auto_upgrades: bool = False  # The versioning behaviour that the code declares.
+    crash_on_guess: str = ""  # How the task crashed when its local activities were given made-up results.
     # By task queue, why an activity that is in flight, or about to be, cannot run on this code.
     obstacles: dict[str, str] = field(default_factory=dict)
     # By task queue, the name of an activity in flight whose code was not there to check.

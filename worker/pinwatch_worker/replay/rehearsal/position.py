@@ -8,9 +8,10 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from temporalio.api.history.v1 import HistoryEvent
+from temporalio.api.history.v1 import History, HistoryEvent
 
 from pinwatch_worker.replay.history.facts import attributes
+from pinwatch_worker.replay.history.timeline import Timeline
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL
 
 START = "its start"
@@ -100,6 +101,16 @@ def _kept_alive(events: Sequence[HistoryEvent]) -> bool:
         if not is_command(event):
             return False
     return False
+
+
+def in_local_activity(events: Sequence[HistoryEvent]) -> bool:
+    """Whether the last completed task ended only because a local activity was taking long."""
+    timeline, since = Timeline(History(events=events)), undelivered(events)
+    if not timeline.tasks or timeline.tasks[-1] not in timeline.held:
+        return False
+    # With news waiting, the next task would have been scheduled anyway. A marker may then be its result.
+    kinds = set(map(kind_of, since))
+    return _kept_alive(events) or ("workflow_task_scheduled" in kinds and "marker_recorded" not in kinds)
 
 
 def is_command(event: HistoryEvent) -> bool:

@@ -1,13 +1,16 @@
 """Replay an open run in the Python runner, and then the task that a move would give it.
 
 A run for which events wait is given those. If it acts, it is tried once more with the clock stopped, to see
-whether the events were its reason. A run for which nothing waits is given rescue's wake.
+whether the events were its reason. A run for which nothing waits is given rescue's wake. A task with a local
+activity is tried again with guesses for its result: were the task to crash after the move, the server would
+forget that the local activity had run, and every further attempt would repeat it.
 """
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import asdict, replace
+from typing import NamedTuple
 
 from temporalio.api.enums.v1 import VersioningBehavior
 from temporalio.api.history.v1 import History, HistoryEvent
@@ -16,7 +19,7 @@ from pinwatch_worker.replay.compare import kinds
 from pinwatch_worker.replay.compare.steps import Step
 from pinwatch_worker.replay.history.facts import CLOSING, attributes
 from pinwatch_worker.replay.history.timeline import Timeline
-from pinwatch_worker.replay.protocol import WAKE_SIGNAL, Facts, Job, Result
+from pinwatch_worker.replay.protocol import WAKE_SIGNAL, Facts, Job, Problem, Result
 from pinwatch_worker.replay.rehearsal import position
 from pinwatch_worker.replay.rehearsal.activities import argument_problem, find
 from pinwatch_worker.replay.rehearsal.judge import Rehearsal, Task
@@ -27,9 +30,19 @@ from pinwatch_worker.replay.rehearsal.next_task import (
     with_wake,
 )
 from pinwatch_worker.replay.runner.engine import Engine, Replay
+from pinwatch_worker.replay.runner.guesses import TEXTS, Guess
 
 # The SDK's words for an update that has no handler. With any other answer, the wake counts as seen.
 _NO_HANDLER = b"expected but not found"
+_MOST_BRANCHES = 32  # Each costs a replay.
+
+
+class _Beyond(NamedTuple):
+    """What a task does after its local activities."""
+
+    steps: Sequence[Step] = ()  # Those of every branch.
+    failure: Sequence[Step] = ()  # The workflow's failure, if each branch ends in one.
+    crash: Problem | None = None
 
 
 class Rehearser:
@@ -37,7 +50,7 @@ class Rehearser:
         self._engine = engine
 
     async def run(self, history: History, facts: Facts, job: Job) -> Result:
-        events = list(history.events)
+        events, private = list(history.events), job.request["private"]
         if events[-1].event_type in CLOSING:
             return await self._engine.judge(history, facts)
         waiting = position.waiting(events)
@@ -56,19 +69,45 @@ class Rehearser:
         if steps and position.time_is_no_reason(waiting):
             stopped = await self._engine.replay(with_clock_stopped(events, last_task), facts)
             by_clock = not _new_steps(stopped, last_task)
+        beyond = _Beyond()
+        if any(step.kind is kinds.LOCAL_ACTIVITY for step in steps):
+            beyond = await self._beyond_local_activities(tried, facts, replay.seen.turns)
         task = Task(
             waiting=waiting,
-            actions=[action_of(step) for step in steps],
+            actions=[action_of(step) for step in (*steps, *beyond.failure)],
             by_clock=by_clock,
+            skips_local=position.in_local_activity(events) and not _has_unfinished_local_activity(replay),
             cancel_requested=position.cancel_requested(events),
         )
         rehearsal = Rehearsal(
             task=task,
             wake_unseen=bool(woken),
             auto_upgrades=replay.seen.behaviour == VersioningBehavior.VERSIONING_BEHAVIOR_AUTO_UPGRADE,
+            crash_on_guess=beyond.crash.text(private=private) if beyond.crash else "",
         )
-        rehearsal = await self._with_activities(rehearsal, history, facts, steps, job.request["private"])
+        rehearsal = await self._with_activities(rehearsal, history, facts, [*steps, *beyond.steps], private)
         return replace(result, answer=asdict(rehearsal))
+
+    async def _beyond_local_activities(self, tried: History, facts: Facts, turns: int) -> _Beyond:
+        """`turns` is how many activations the task has without their results."""
+        branches: list[list[Step]] = []
+        untried: list[list[bool]] = [[]]
+        while untried and len(branches) < _MOST_BRANCHES:
+            told = untried.pop(0)
+            crashes = []
+            for text in TEXTS:
+                guess = Guess(told, text)
+                emitted, crash = await self._engine.with_guess(tried, facts, guess)
+                if not crash:
+                    break
+                crashes.append(crash)
+            else:
+                return _Beyond(crash=crashes[0])
+            branches.append([step for step in emitted if step.turn > turns])
+            untried += guess.other_branches()
+        # To fail on some results is the workflow's business. To fail on all of them is the target's doing.
+        failures = [[step for step in branch if step.kind is kinds.FAILURE] for branch in branches]
+        return _Beyond([step for branch in branches for step in branch], failures[0] if all(failures) else ())
 
     async def _woken(self, events: Sequence[HistoryEvent], facts: Facts) -> Replay | None:
         """None unless the SDK rejected the wake for want of a handler."""
@@ -113,6 +152,11 @@ class Rehearser:
 
 def _is_wake(step: Step) -> bool:
     return step.kind.command == "update_response" and step.body.protocol_instance_id == WAKE_SIGNAL
+
+
+def _has_unfinished_local_activity(replay: Replay) -> bool:
+    numbers = {step.body.seq for step in replay.emitted if step.kind is kinds.LOCAL_ACTIVITY}
+    return not numbers.issubset(replay.seen.local_activities)
 
 
 def _new_steps(replay: Replay, last_task: int) -> list[Step]:

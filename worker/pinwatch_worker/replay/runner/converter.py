@@ -12,6 +12,7 @@ from temporalio.converter import DataConverter
 
 from pinwatch_worker.replay.compare.shapes import shape_of
 from pinwatch_worker.replay.history.payloads import read_value
+from pinwatch_worker.replay.runner.guesses import GUESSED
 from pinwatch_worker.replay.runner.observation import Watching
 
 
@@ -36,6 +37,8 @@ def _watched(original: type) -> type:
             return payloads
 
         def from_payloads(self, payloads: Sequence[Payload], type_hints: Any = None) -> Any:
+            if (guess := Watching.current.guess) and list(payloads) == [GUESSED]:
+                return [guess.value(type_hints[0] if type_hints else Any)]
             try:
                 return super().from_payloads(payloads, type_hints)
             except Exception as error:  # For a signal, the SDK only logs this.

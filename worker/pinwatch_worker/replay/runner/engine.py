@@ -29,6 +29,7 @@ from pinwatch_worker.replay.history.outline import Outline
 from pinwatch_worker.replay.protocol import Facts, Problem, Result, Trace, Verdict
 from pinwatch_worker.replay.runner import explain
 from pinwatch_worker.replay.runner.candidate import LoadedCode, shown
+from pinwatch_worker.replay.runner.guesses import Guess
 from pinwatch_worker.replay.runner.observation import Observation
 from pinwatch_worker.replay.runner.replayers import Replayers
 from pinwatch_worker.replay.runner.tracer import Tracer
@@ -132,10 +133,19 @@ class Engine:
                 p for p in replay.faithful if p[0].event > len(earlier.events)
             ]
 
+    async def with_guess(
+        self, history: History, facts: Facts, guess: Guess
+    ) -> tuple[list[Step], Problem | None]:
+        """All commands, and the crash if there is one, when unfinished local activities return `guess`."""
+        seen = _observation(history, Outline.of(history), guess=guess)
+        await self._replayers.run(history, facts, seen)
+        matching = Matching(history, seen.commands)
+        return matching.emitted, None if seen.raised is None else explain.failure(
+            matching, seen, self.candidate
+        )
+
     async def _once(self, history: History, facts: Facts, outline: Outline, tracer: Tracer | None) -> Replay:
-        info = {"task_queue": attributes(history.events[0]).task_queue.name}
-        info |= {"run_id": outline.run_id} if outline.run_id else {}
-        seen = Observation(info, outline.local_activities, tracer, {} if self._wants_shapes else None)
+        seen = _observation(history, outline, tracer=tracer, shapes={} if self._wants_shapes else None)
         await self._replayers.run(history, facts, seen)
         matching = Matching(copy.deepcopy(history) if self.codec.active else history, seen.commands)
         verdict, problems = await self._verdict(matching, facts, seen)
@@ -177,6 +187,12 @@ class Engine:
             *timing_drift(matching),
         ]
         return "drift" if problems else "pass", sorted(problems, key=lambda problem: problem.event)
+
+
+def _observation(history: History, outline: Outline, **options: Any) -> Observation:
+    info = {"task_queue": attributes(history.events[0]).task_queue.name}
+    info |= {"run_id": outline.run_id} if outline.run_id else {}
+    return Observation(info, outline.local_activities, **options)
 
 
 def _trace(tracer: Tracer, history: History, recorded: list[Step]) -> Trace:

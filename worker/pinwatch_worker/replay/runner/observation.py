@@ -16,11 +16,15 @@ from temporalio.worker import (
 )
 
 from pinwatch_worker.replay import sdk
+from pinwatch_worker.replay.compare.kinds import LOCAL_ACTIVITY
 from pinwatch_worker.replay.compare.shapes import Shape
-from pinwatch_worker.replay.compare.steps import Emitted
+from pinwatch_worker.replay.compare.steps import Emitted, emitted_steps
 from pinwatch_worker.replay.history.codec import Codec
+from pinwatch_worker.replay.runner.guesses import GUESSED, Guess
 from pinwatch_worker.replay.runner.tracer import Tracer
 from pinwatch_worker.replay.runner.watchdog import Watchdog
+
+_MOST_GUESSES = 20  # Code may poll with a local activity for ever.
 
 
 @dataclass
@@ -31,6 +35,8 @@ class Observation:
     local_activities: Collection[int] = ()  # The numbers of those that the history has a result for.
     tracer: Tracer | None = None
     shapes: dict[bytes, Shape] | None = None  # None where they are not wanted.
+    guess: Guess | None = None  # With one, the code is taken past local activities that have no result.
+    activation: Any = None  # The latest.
     commands: list[Emitted] = field(default_factory=list)
     signals: list[tuple[str, Sequence[Any]]] = field(default_factory=list)
     handled: Counter[str] = field(default_factory=Counter)
@@ -92,13 +98,18 @@ class WatchedRunner(sdk.WrappedRunner):
     def around(self, activation: Any, activate: sdk.Activate) -> sdk.Completion:
         seen, turn = Watching.current, sdk.read_turn(activation)
         if turn.is_eviction:
-            return activate()
+            if seen.guess:
+                self._finish_local_activities(seen, activate)
+            return activate(activation)
+        seen.activation = activation
         seen.task, seen.turns = turn.length, seen.turns + 1
         seen.signals += turn.signals
         seen.seeds += turn.seeds
         self._watchdog.in_task(seen.task, seen.tracer)
         try:
-            completion = seen.tracer.follow(activate) if seen.tracer else activate()
+            completion = (
+                seen.tracer.follow(lambda: activate(activation)) if seen.tracer else activate(activation)
+            )
         finally:
             self._watchdog.progressed()
         seen.completed(completion)
@@ -112,3 +123,15 @@ class WatchedRunner(sdk.WrappedRunner):
             seen.commands.append(Emitted(command, seen.task, place, seen.turns, turn.local_results > 1))
         completion.drop_local_activities(keep=seen.local_activities)
         return completion
+
+    def _finish_local_activities(self, seen: Observation, activate: sdk.Activate) -> None:
+        """After the last event, gives each local activity that is left a guess for its result."""
+        finished = set(seen.local_activities)
+        for _ in range(_MOST_GUESSES):
+            steps = emitted_steps(seen.commands, ())
+            left = [s.body.seq for s in steps if s.kind is LOCAL_ACTIVITY and not s.cancelled]
+            number = next((number for number in left if number not in finished), None)
+            if number is None or seen.raised is not None or steps[-1].kind.closes:
+                return
+            finished.add(number)
+            self.around(sdk.with_local_result(seen.activation, number, GUESSED), activate)
