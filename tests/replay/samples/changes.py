@@ -9,6 +9,7 @@ import contextlib
 import dataclasses
 import logging.config
 from datetime import timedelta
+from typing import NotRequired, TypedDict
 
 from temporalio import activity, workflow
 from temporalio.common import Priority, RetryPolicy, WorkflowIDReusePolicy
@@ -50,6 +51,26 @@ class Payment:
         note: str = ""
 
 
+class Order(TypedDict):
+    payees: dict[str, int]
+    refund_to: "NotRequired[str | None]"
+    if NEW:
+        currency: str
+
+
+@dataclasses.dataclass
+class Batch:
+    orders: list[Order] | None
+
+
+def order(**changes):
+    return {"payees": {"a": 1}} | ({"currency": "EUR", **changes} if NEW else {})
+
+
+@activity.defn
+async def submit(one: Order, either: Order | dict | None = None) -> None: ...
+
+
 class Case:
     approvals = 0
     waiting = False
@@ -85,6 +106,7 @@ def case(body):
     async def run(self):
         return None if workflow.info().continued_run_id else await body(self)
 
+    run.__annotations__ = body.__annotations__
     run.__qualname__ = f"{body.__name__}.run"
     members = {"run": workflow.run(run), "__doc__": body.__doc__, "__module__": __name__}
     CASES[body.__name__] = workflow.defn(type(body.__name__, (Case,), members))
@@ -315,6 +337,32 @@ async def entry_added_to_a_map_in_a_class(self):
 
 
 @case
+async def fields_added_to_a_typed_dict(self) -> Order:
+    """pass"""
+    await workflow.execute_activity(submit, args=[order(refund_to=None), None], **LIMIT)
+    await remote(Batch([order()]))
+    return order()
+
+
+@case
+async def optional_key_of_a_typed_dict_is_set(self):
+    """drift: arguments changed at [0].refund_to"""
+    await workflow.execute_activity(submit, args=[order(refund_to="b"), None], **LIMIT)
+
+
+@case
+async def entry_added_to_a_map_in_a_typed_dict(self):
+    """drift: arguments changed at [0].payees.b"""
+    await workflow.execute_activity(submit, args=[order(payees={"a": 1, "b": 2}), None], **LIMIT)
+
+
+@case
+async def entry_added_to_what_may_be_a_map(self):
+    """drift: arguments changed at [1].currency"""
+    await workflow.execute_activity(submit, args=[order(refund_to=None), order()], **LIMIT)
+
+
+@case
 async def set_in_a_payload(self):
     """pass"""
     await remote({"tags": {*"abcdefg"}, "numbers": {8, 0} if NEW else {0, 8}})
@@ -353,7 +401,7 @@ async def record(address, namespace, folder):
         (folder / f"{name}.json").write_text((await handle.fetch_history()).to_json())
 
     async with Worker(
-        client, task_queue="changes", workflows=CASES.values(), activities=[step], debug_mode=True
+        client, task_queue="changes", workflows=CASES.values(), activities=[step, submit], debug_mode=True
     ):
         slots = asyncio.Semaphore(6)
 

@@ -224,8 +224,8 @@ class Trial:
             return all(place != stop.place for place, _ in self.effects()[run.id])
         events = (await moved.fetch_history()).events
         timers = (e for e in events if e.timer_started_event_attributes.start_to_fire_timeout.seconds == 8)
-        timer = next(timers).event_id
-        return all(event.timer_fired_event_attributes.started_event_id != timer for event in events)
+        fired = {event.timer_fired_event_attributes.started_event_id for event in events}
+        return any(timer.event_id not in fired for timer in timers)
 
 
 def harm_in_first_task(events):

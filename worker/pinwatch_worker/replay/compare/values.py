@@ -160,7 +160,7 @@ def _differences(
             if key in before or isinstance(before, _Keys):
                 old, new = before.get(key, _NOTHING), after.get(key, _NOTHING)
                 yield from _differences(old, new, shape.part(key), *inner, known)
-            elif not (shape.declares(key) if known.has_shapes else not after[key]):
+            elif not (shape.may_gain(key) if known.has_shapes else not after[key]):
                 yield Mismatch(inner[0].removeprefix("."), _NOTHING, after[key], inner[1], added=True)
     elif isinstance(before, list) and isinstance(after, list):
         if shape.is_set:

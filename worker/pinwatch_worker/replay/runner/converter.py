@@ -10,7 +10,7 @@ from typing import Any
 from temporalio.api.common.v1 import Payload
 from temporalio.converter import DataConverter
 
-from pinwatch_worker.replay.compare.shapes import shape_of
+from pinwatch_worker.replay.compare.shapes import UNKNOWN, shape_of
 from pinwatch_worker.replay.history.payloads import read_value
 from pinwatch_worker.replay.runner.guesses import GUESSED
 from pinwatch_worker.replay.runner.observation import Watching
@@ -33,7 +33,10 @@ def _watched(original: type) -> type:
                 for payload, value in zip(payloads, values, strict=True):
                     # This runs inside the team's code, which must not notice. No shape is the strictest.
                     with contextlib.suppress(Exception):
-                        shapes[payload.data] = shape_of(value, read_value(payload))
+                        _, hint = Watching.current.hints.get(id(value), (None, None))
+                        shape = shape_of(value, read_value(payload), hint)
+                        # The same JSON may also have been sent as a map, which a class must not excuse.
+                        shapes[payload.data] = shape if shapes.get(payload.data, shape) == shape else UNKNOWN
             return payloads
 
         def from_payloads(self, payloads: Sequence[Payload], type_hints: Any = None) -> Any:

@@ -21,6 +21,7 @@ from pinwatch_worker.replay.compare.shapes import Shape
 from pinwatch_worker.replay.compare.steps import Emitted, emitted_steps
 from pinwatch_worker.replay.history.codec import Codec
 from pinwatch_worker.replay.runner.guesses import GUESSED, Guess
+from pinwatch_worker.replay.runner.hints import Hints, noting_hints
 from pinwatch_worker.replay.runner.tracer import Tracer
 from pinwatch_worker.replay.runner.watchdog import Watchdog
 
@@ -35,6 +36,7 @@ class Observation:
     local_activities: Collection[int] = ()  # The numbers of those that the history has a result for.
     tracer: Tracer | None = None
     shapes: dict[bytes, Shape] | None = None  # None where they are not wanted.
+    hints: Hints = field(default_factory=dict)  # Only noted with the shapes.
     guess: Guess | None = None  # With one, the code is taken past local activities that have no result.
     activation: Any = None  # The latest.
     commands: list[Emitted] = field(default_factory=list)
@@ -87,7 +89,11 @@ class WatchedRunner(sdk.WrappedRunner):
             self._prepared.add(module)
 
     def changes(self) -> tuple[dict[str, Any], list[type]]:
-        return Watching.current.info, [_CountSignals]
+        seen = Watching.current
+        return seen.info, [_CountSignals] if seen.shapes is None else [
+            _CountSignals,
+            noting_hints(seen.hints),
+        ]
 
     def create_instance(self, det: Any) -> Any:
         instance = super().create_instance(det)
