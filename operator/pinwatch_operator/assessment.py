@@ -13,7 +13,7 @@ from pinwatch_core.findings import Check, Finding
 from pinwatch_core.waivers import waiver
 from pinwatch_operator.checks.catalogue import CHECKS
 from pinwatch_operator.checks.commands import with_access
-from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.checks.symptom import Symptom
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.liveness import Liveness, liveness, queues_that_are, work_waits
 from pinwatch_operator.snapshot import Gap, Snapshot
@@ -47,8 +47,8 @@ def assess(snapshot: Snapshot, previous: Iterable[Finding] = ()) -> Assessment:
         gaps += _doubts(snapshot)
     for check in CHECKS:
         with _as_unknown(gaps, f"the check {check.id}", (check.id,)):
-            for problem in check.find(snapshot):
-                fresh.append(_finding(snapshot, check, problem))
+            for symptom in check.find(snapshot):
+                fresh.append(_finding(snapshot, check, symptom))
     kept = [finding for finding in previous if any(gap.covers(finding) for gap in gaps)]
     found = {
         identity(finding): finding
@@ -75,16 +75,16 @@ def _as_unknown(gaps: list[Gap], subject: str, checks: tuple[str, ...]) -> Itera
         gaps.append(Gap(subject=subject, cause=cause, checks=checks))
 
 
-def _finding(snapshot: Snapshot, check: Check, problem: Problem) -> Finding:
-    about, runs = problem.about, problem.runs
+def _finding(snapshot: Snapshot, check: Check, symptom: Symptom) -> Finding:
+    about, runs = symptom.about, symptom.runs
     finding = check.found(
-        problem.message,
+        symptom.message,
         commands=tuple(
-            with_access(command, snapshot.access, kube=bool(snapshot.cluster)) for command in problem.commands
+            with_access(command, snapshot.access, kube=bool(snapshot.cluster)) for command in symptom.commands
         ),
-        cause=problem.cause,
-        namespace=problem.namespace,
-        subject=problem.subject,
+        cause=symptom.cause,
+        namespace=symptom.namespace,
+        subject=symptom.subject,
         runs=runs.count if runs else None,
         examples=tuple(run.workflow_id for run in runs.examples) if runs else (),
     )

@@ -20,7 +20,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from enum import StrEnum
 
-from pinwatch_operator.snapshot.releases import BadRun, Comparison, Outcomes
+from pinwatch_operator.snapshot.releases import BadRun, BuildComparison, Outcomes
 
 _DECISIVE = 1000
 # Each alternative closes this part of the distance between the expected share and all, and has this weight.
@@ -29,13 +29,13 @@ _ALTERNATIVES = ((0.95, 0.5), (0.75, 0.3), (0.4, 0.15), (0.1, 0.05))
 _CLEARLY_WORSE = 1.5
 
 
-class Verdict(StrEnum):
+class ReleaseVerdict(StrEnum):
     WORSE = "worse"
     NO_WORSE = "no-worse"
     TOO_LITTLE_TRAFFIC = "too-little-traffic"
 
 
-def verdict(comparison: Comparison) -> Verdict:
+def verdict(comparison: BuildComparison) -> ReleaseVerdict:
     if comparison.share is None:
         evidence, share = _against_the_past(comparison), 0.5
     else:
@@ -45,10 +45,10 @@ def verdict(comparison: Comparison) -> Verdict:
             _side_by_side(comparison, comparison.bad, share) + _side_by_side(comparison, in_step, share)
         ) / 2
     if evidence >= _DECISIVE:
-        return Verdict.WORSE
+        return ReleaseVerdict.WORSE
     could_tell = e_value(comparison.new_runs.total, comparison.new_runs.total, share) >= _DECISIVE
     has_yardstick = comparison.share is not None or comparison.old_runs.total >= 20
-    return Verdict.NO_WORSE if could_tell and has_yardstick else Verdict.TOO_LITTLE_TRAFFIC
+    return ReleaseVerdict.NO_WORSE if could_tell and has_yardstick else ReleaseVerdict.TOO_LITTLE_TRAFFIC
 
 
 def e_value(hits: int, trials: int, expected: float) -> float:
@@ -75,7 +75,7 @@ def _families(bad: Iterable[BadRun]) -> list[BadRun]:
     return list({run.run.root or run.run.workflow_id: run for run in bad}.values())
 
 
-def _side_by_side(comparison: Comparison, bad: Sequence[BadRun], share: float) -> float:
+def _side_by_side(comparison: BuildComparison, bad: Sequence[BadRun], share: float) -> float:
     def of(found: Sequence[BadRun], expected: float) -> float:
         families = _families(found)
         new = sum(run.on_new for run in families)
@@ -94,7 +94,7 @@ def _real_share(new: Outcomes, old: Outcomes, share: float) -> float:
     return new.total / total if skewed else share
 
 
-def _against_the_past(comparison: Comparison) -> float:
+def _against_the_past(comparison: BuildComparison) -> float:
     evidence = 0.0
     for name, found, weight in _by_type(comparison.bad):
         if name in comparison.by_type:

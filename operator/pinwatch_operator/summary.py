@@ -10,10 +10,10 @@ from pinwatch_core.report import Report, Table, findings_report
 from pinwatch_core.text import plural
 from pinwatch_operator.assessment import Assessment
 from pinwatch_operator.checks.releases import figures
-from pinwatch_operator.evidence import Verdict, verdict
+from pinwatch_operator.evidence import ReleaseVerdict, verdict
 from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.releases import Comparison
+from pinwatch_operator.snapshot.releases import BuildComparison
 from pinwatch_operator.snapshot.temporal import Status, Unread
 
 
@@ -81,11 +81,11 @@ def version_rows(snapshot: Snapshot) -> Iterator[VersionRow]:
             )
 
 
-def release_note(comparison: Comparison) -> str:
+def release_note(comparison: BuildComparison) -> str:
     opening = {
-        Verdict.WORSE: "does clearly worse than the build before",
-        Verdict.NO_WORSE: "shows no sign of doing worse than the build before",
-        Verdict.TOO_LITTLE_TRAFFIC: "has had too little traffic to tell whether it does worse",
+        ReleaseVerdict.WORSE: "does clearly worse than the build before",
+        ReleaseVerdict.NO_WORSE: "shows no sign of doing worse than the build before",
+        ReleaseVerdict.TOO_LITTLE_TRAFFIC: "has had too little traffic to tell whether it does worse",
     }[verdict(comparison)]
     return f"{visibility.version_value(comparison.new)} {opening}: {figures(comparison)}"
 
@@ -97,7 +97,9 @@ def check_report(assessment: Assessment) -> Report:
         (each, verdict(each)) for namespace in snapshot.namespaces for each in namespace.comparisons
     ]
     notices = snapshot.notices + [
-        release_note(each) for each, told in comparisons if each.share and told is Verdict.TOO_LITTLE_TRAFFIC
+        release_note(each)
+        for each, told in comparisons
+        if each.share and told is ReleaseVerdict.TOO_LITTLE_TRAFFIC
     ]
     report = findings_report(
         "check",

@@ -72,19 +72,19 @@ class Metadata(Model):
         return max(times, default=self.creation_timestamp)
 
 
-class Step(Model):
+class RampStep(Model):
     ramp_percentage: float
     pause_duration: Duration
 
 
-class Gate(Model):
+class GateSpec(Model):
     workflow_type: str
 
 
 class Rollout(Model):
     strategy: str
-    steps: list[Step] = []
-    gate: Gate | None = None
+    steps: list[RampStep] = []
+    gate: GateSpec | None = None
 
 
 class Sunset(Model):

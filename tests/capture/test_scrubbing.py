@@ -21,7 +21,7 @@ from temporalio.api.enums.v1 import EventType
 from temporalio.api.history.v1 import HistoryEvent
 
 from pinwatch_ci.corpus.redaction import walk
-from pinwatch_ci.corpus.redaction.draft import Rules
+from pinwatch_ci.corpus.redaction.draft import Policy
 from pinwatch_ci.corpus.redaction.origins import Origins
 from pinwatch_ci.corpus.redaction.pseudonyms import Pseudonyms
 from pinwatch_ci.corpus.redaction.request import Redaction, Withheld
@@ -50,7 +50,7 @@ def redact(history, *, key="key", run="run", names=(), literals=(), converter=No
     vocabulary.add_names(names)
     vocabulary.add_literals(literals)
     queue = attributes(history.events[0]).task_queue.name
-    rules = Rules(vocabulary, Redaction(key, **fields), Pseudonyms(key), run, queue)
+    rules = Policy(vocabulary, Redaction(key, **fields), Pseudonyms(key), run, queue)
     origins = Origins(history, read_facts(history, Job()), vocabulary)
     trial = Trial(
         history, Result("pass"), rules, origins, walk.Walker(history, vocabulary, converter), Content()

@@ -13,7 +13,7 @@ from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.move import Mover
 from pinwatch_operator.rescue.pace import Pace
 from pinwatch_operator.rescue.plan import Plan
-from pinwatch_operator.rescue.settings import Settings
+from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import IDENTITY
 from pinwatch_operator.temporal.runs import Run
@@ -36,7 +36,7 @@ async def move_directly(run, target, wait=60):
         activity_queues=frozenset(),
         text="",
     )
-    return await Mover(target, None, Settings(wait=wait), Journal(None), Pace(1)).move(run, None, plan)
+    return await Mover(target, None, RescueSettings(wait=wait), Journal(None), Pace(1)).move(run, None, plan)
 
 
 class Depot(contextlib.ExitStack):

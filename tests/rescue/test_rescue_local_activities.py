@@ -7,7 +7,7 @@ import pytest
 from temporalio.api.history.v1 import History
 
 from pinwatch_operator.rescue.plan import Declined, Plan, Planner
-from pinwatch_operator.rescue.settings import Settings
+from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_worker.prover import REHEARSER, Proof
 from pinwatch_worker.replay.history.facts import add_event
 from pinwatch_worker.replay.pool import Pool
@@ -59,7 +59,7 @@ async def plan(request):
         result = await pool.run(job, history.SerializeToString())
         assert result.verdict == "pass", result.message()
         proof = Proof("pass", "", rehearsal=Rehearsal.from_json(result.answer))
-        return Planner(Settings(**settings), "v2", True).plan(RUN, proof, (), ())
+        return Planner(RescueSettings(**settings), "v2", True).plan(RUN, proof, (), ())
 
     async with Pool(Code(modules=("tests.rescue.receipts",)), [python_with(request.param)]) as pool:
         yield planned
@@ -106,4 +106,6 @@ async def test_a_person_can_overrule_the_refusal(plan, case, words, flag):
 @pytest.mark.parametrize(("begun", "expected"), [(True, Declined), (False, Plan)])
 def test_the_weaker_proof_does_not_move_a_run_that_is_in_a_local_activity(begun, expected):
     events = approved("polls", begun=begun).events
-    assert isinstance(Planner(Settings(), "v2", True).plan(RUN, Proof("pass", ""), events, ()), expected)
+    assert isinstance(
+        Planner(RescueSettings(), "v2", True).plan(RUN, Proof("pass", ""), events, ()), expected
+    )

@@ -4,8 +4,8 @@ import random
 from collections import Counter
 from datetime import timedelta
 
-from pinwatch_operator.evidence import Verdict, verdict
-from pinwatch_operator.snapshot.releases import BadRun, Comparison, Fault, Outcomes
+from pinwatch_operator.evidence import ReleaseVerdict, verdict
+from pinwatch_operator.snapshot.releases import BadRun, BuildComparison, Fault, Outcomes
 from pinwatch_operator.snapshot.temporal import ListedRun
 from tests.support.snapshots import NOW, version
 
@@ -47,7 +47,7 @@ def seconds_to_condemn(dice, *, rate, steps, new, old, lag=1, outage=None, types
         if not any(run.on_new for run in bad[known:]):
             continue
         step_since, share = max(phase for phase in phases if phase[0] <= now)
-        comparison = Comparison(
+        comparison = BuildComparison(
             new=version("v2"),
             old=version("v1"),
             since=NOW,
@@ -58,7 +58,7 @@ def seconds_to_condemn(dice, *, rate, steps, new, old, lag=1, outage=None, types
                 name: (Outcomes(counts[True, name]), Outcomes(counts[False, name])) for _, name in counts
             },
         )
-        if verdict(comparison) is Verdict.WORSE:
+        if verdict(comparison) is ReleaseVerdict.WORSE:
             return now - first
     return None
 

@@ -11,7 +11,7 @@ from pinwatch_operator.records import GROUP_LABEL, Manifest
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Child, ClusterState, Managed, Pod, PodState, Workload
 from pinwatch_operator.snapshot.namespace import DescribedRun, NamespaceState, PendingTask, QueueFacts, Sample
-from pinwatch_operator.snapshot.releases import BadRun, Comparison, Fault, Outcomes
+from pinwatch_operator.snapshot.releases import BadRun, BuildComparison, Fault, Outcomes
 from pinwatch_operator.snapshot.temporal import Build, ListedRun, Poller, QueueType, Runs, Status, TaskQueue
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.kube import TEMPLATE
@@ -58,7 +58,7 @@ def comparison(new, old, share=0.5, root="", fault=Fault.FAILED):
     """`new` and `old` each hold how many runs went bad, and how many there were."""
     outcomes = tuple(Outcomes(completed=total - bad, failed=bad) for bad, total in (new, old))
     sides = [True] * new[0] + [False] * (old[0] if share else 0)
-    return Comparison(
+    return BuildComparison(
         new=version("v2"),
         old=version("v1"),
         since=ago(2 * HOUR),

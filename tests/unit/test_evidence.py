@@ -6,7 +6,7 @@ import statistics
 import pytest
 
 from pinwatch_operator.collect.deployments import DeploymentFacts, VersionFacts
-from pinwatch_operator.evidence import Verdict, verdict
+from pinwatch_operator.evidence import ReleaseVerdict, verdict
 from pinwatch_operator.halt.automatic import HaltStep, next_step
 from pinwatch_operator.halts import Halt, HaltKind, Mark
 from pinwatch_operator.snapshot.temporal import Status
@@ -17,7 +17,7 @@ from tests.support.simulation import (
 )
 from tests.support.snapshots import comparison, version
 
-WORSE, NO_WORSE, TOO_LITTLE = Verdict
+WORSE, NO_WORSE, TOO_LITTLE = ReleaseVerdict
 CASES = {
     "it fails everything": (comparison((15, 15), (0, 15)), WORSE),
     "it fails everything at a small share": (comparison((5, 5), (0, 95), share=0.05), WORSE),

@@ -14,7 +14,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from pinwatch_ci.corpus.capture_report import NOT_REDACTED, Captured, capture_report
-from pinwatch_ci.corpus.histories import Files, History, Runs
+from pinwatch_ci.corpus.histories import Files, History, LiveRuns
 from pinwatch_ci.corpus.index import Corpus, Fixture, checksum, today
 from pinwatch_ci.corpus.redaction.request import REDACTOR, RULES, Redaction
 from pinwatch_ci.files import write_whole
@@ -68,7 +68,7 @@ async def redacted(history: History, pool: Pool, how: Redaction, traced: Result 
 
 
 async def capture(
-    source: Files | Runs, corpus: Corpus, candidate: Candidate, how: Redaction, *, per_path: int | None
+    source: Files | LiveRuns, corpus: Corpus, candidate: Candidate, how: Redaction, *, per_path: int | None
 ) -> Report:
     """With `per_path` None, every history is kept."""
     count = len(source.found) + len(corpus.fixtures) if isinstance(source, Files) else None

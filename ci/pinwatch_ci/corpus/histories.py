@@ -180,7 +180,7 @@ def _size(name: str) -> int:
 
 
 @dataclass(frozen=True)
-class Runs:
+class LiveRuns:
     """The runs that match a visibility query. Their histories are held in memory only."""
 
     client: Client
@@ -192,7 +192,7 @@ class Runs:
     @classmethod
     async def connect(
         cls, address: str | None, namespace: str | None, profile: str | None, **fields: Any
-    ) -> Runs:
+    ) -> LiveRuns:
         from pinwatch_worker.connection import connect
         from pinwatch_worker.runtime import quiet_runtime
 

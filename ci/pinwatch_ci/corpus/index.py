@@ -45,7 +45,7 @@ class _Checked:
 
 
 @dataclass(slots=True)
-class Decision(_Checked):
+class Ruling(_Checked):
     """What a person decided about a history, for a reviewer to see."""
 
     date: datetime.date
@@ -68,8 +68,8 @@ class Fixture(_Checked):
     replaces: list[str] = field(default_factory=list)  # Its checksums before it was redacted again.
     kept: list[str] = field(default_factory=list)
     accepted_drift: list[dict[str, Any]] = field(default_factory=list)
-    accepted_break: Decision | None = None  # The code is not meant to replay it any more.
-    retired: Decision | None = None
+    accepted_break: Ruling | None = None  # The code is not meant to replay it any more.
+    retired: Ruling | None = None
 
     def __post_init__(self) -> None:
         if not (self.file and self.sha256):

@@ -10,7 +10,7 @@ from datetime import UTC, date, datetime
 from typing import Any
 
 from pinwatch_ci.corpus import checks
-from pinwatch_ci.corpus.histories import Files, History, Runs
+from pinwatch_ci.corpus.histories import Files, History, LiveRuns
 from pinwatch_ci.corpus.index import today
 from pinwatch_ci.gate.patch_calls import Patch, find_patches
 from pinwatch_ci.runners.candidate import Candidate
@@ -19,7 +19,7 @@ from pinwatch_core.report import Report, Table, findings_report
 from pinwatch_core.text import plural
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import Pool
-from pinwatch_worker.replay.protocol import Facts
+from pinwatch_worker.replay.protocol import HistoryFacts
 
 
 @dataclass
@@ -31,7 +31,7 @@ class Side:
     ends: date | None = None  # When the last of them reaches its run timeout.
     timeout_days: int = 0
 
-    def add(self, facts: Facts) -> None:
+    def add(self, facts: HistoryFacts) -> None:
         self.runs += 1
         self.unbounded |= not facts.run_timeout
         if facts.run_timeout:
@@ -56,7 +56,7 @@ class Sides:
     )  # Each id that the team's code asked about, and where.
     unknown: list[Unknown] = field(default_factory=list)
 
-    async def read(self, source: Files | Runs, pool: Pool) -> Sides:
+    async def read(self, source: Files | LiveRuns, pool: Pool) -> Sides:
         async def one(history: History) -> None:
             result = await history.on(pool, dataclasses.replace(history.job, trace=True))
             facts = result.facts
@@ -79,7 +79,7 @@ class Sides:
         return self
 
 
-async def audit_patches(files: Files, candidate: Candidate, live: Runs | None) -> Report:
+async def audit_patches(files: Files, candidate: Candidate, live: LiveRuns | None) -> Report:
     if candidate.unmodified:
         raise PinwatchError("patches reads Python source, so it needs --app or --workflows")
     async with candidate.pool(None if live else len(files.found)) as pool:

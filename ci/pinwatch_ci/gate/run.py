@@ -16,8 +16,8 @@ from pinwatch_ci.corpus.checks import (
     ONLY_BROKEN_HISTORIES,
     TYPE_NOT_COVERED,
 )
-from pinwatch_ci.corpus.histories import Files, History, Runs
-from pinwatch_ci.corpus.index import INDEX, Decision, Fixture, checksum, today
+from pinwatch_ci.corpus.histories import Files, History, LiveRuns
+from pinwatch_ci.corpus.index import INDEX, Fixture, Ruling, checksum, today
 from pinwatch_ci.gate.fixtures import Guarded
 from pinwatch_ci.gate.report import Judged, can_break, gate_report
 from pinwatch_ci.runners.candidate import Candidate
@@ -25,7 +25,7 @@ from pinwatch_core.findings import Finding
 from pinwatch_core.report import Report
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import Pool
-from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS, Facts, Result
+from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS, HistoryFacts, Result
 from pinwatch_worker.replay.seeds import OtherSeeds
 
 
@@ -33,7 +33,7 @@ async def run_gate(
     paths: Sequence[Path],
     candidate: Candidate,
     *,
-    live: Runs | None = None,
+    live: LiveRuns | None = None,
     base: str | None = None,
     namespace: str | None = None,
     accept_drift: bool = False,
@@ -68,7 +68,7 @@ async def run_gate(
         if accept_drift and fixture and _accept(result, fixture):
             changed.add(Path(name).parent)
         if accept_break and fixture and can_break(result) and not fixture.accepted_break:
-            fixture.accepted_break = Decision(today(), accept_break)
+            fixture.accepted_break = Ruling(today(), accept_break)
             changed.add(Path(name).parent)
         outcomes.append(Judged.of(name, result, fixture, is_file=name in files.found, values=show_values))
     for corpus in {id(each): each for folder in changed if (each := files.corpus_of(folder))}.values():
@@ -117,7 +117,7 @@ def _unprotected(outcomes: Sequence[Judged], tally: _Tally) -> Iterator[Finding]
 
 @functools.cache
 def _passed(tasks: int, uncompared: int) -> Result:
-    return Result("pass", facts=Facts(completed_tasks=tasks), uncompared=uncompared)
+    return Result("pass", facts=HistoryFacts(completed_tasks=tasks), uncompared=uncompared)
 
 
 class _Tally:

@@ -54,7 +54,7 @@ class NotUnderstood(Exception):
 
 
 @dataclass
-class Answer:
+class TaskAnswer:
     failure: Failure | None = None  # Set if the worker failed the task.
     is_non_determinism: bool = False
     steps: list[Step] = field(default_factory=list)
@@ -89,11 +89,11 @@ class Answer:
         return Problem(summary, self.words[:_LONGEST_DETAIL])
 
 
-def read_answer(reply: Reply, script: Script, task: int, queue: str) -> Answer:
+def read_answer(reply: Reply, script: Script, task: int, queue: str) -> TaskAnswer:
     """`queue` is the one that the worker took the task from."""
     if isinstance(reply, RespondWorkflowTaskFailedRequest):
-        return Answer(reply.failure, reply.cause == _NON_DETERMINISM)
-    answer = Answer(
+        return TaskAnswer(reply.failure, reply.cause == _NON_DETERMINISM)
+    answer = TaskAnswer(
         behaviour=reply.versioning_behavior, runs_local_activity=reply.force_create_new_workflow_task
     )
     if not (reply.commands or reply.messages):
@@ -132,7 +132,7 @@ def _events(reply: Any, script: Script, queue: str) -> Iterator[HistoryEvent]:
         yield _event(name, {part: value for part, value in fields.items() if part in known})
 
 
-def _updates(reply: Any, answer: Answer) -> Iterator[HistoryEvent]:
+def _updates(reply: Any, answer: TaskAnswer) -> Iterator[HistoryEvent]:
     for message in reply.messages:
         update = message.protocol_instance_id
         if message.body.Is(Acceptance.DESCRIPTOR):

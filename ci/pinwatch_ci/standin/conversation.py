@@ -9,7 +9,7 @@ from typing import Any
 
 from temporalio.api.history.v1 import History
 
-from pinwatch_ci.standin.answers import Answer, read_answer
+from pinwatch_ci.standin.answers import TaskAnswer, read_answer
 from pinwatch_ci.standin.frontend import Frontend, Reply, Task
 from pinwatch_ci.standin.tasks import Script
 from pinwatch_ci.standin.worker import Worker
@@ -36,7 +36,7 @@ class Conversation:
         self._watchdog.starting()
         await self.worker.until(is_quiet, self._timeout + _SETTLING_SECONDS)
 
-    async def begin(self, script: Script, task: Task) -> Answer:
+    async def begin(self, script: Script, task: Task) -> TaskAnswer:
         """On the run's own queue. If the worker polls others instead, on the first that has its type."""
         own = script.start.task_queue.name
         await self.settled(lambda: own in self.frontend.workflow_queues)
@@ -54,7 +54,7 @@ class Conversation:
                 break
         return answer
 
-    async def rerun(self, script: Script, number: int) -> Answer:
+    async def rerun(self, script: Script, number: int) -> TaskAnswer:
         """It goes on from the task before if the worker still has the run, and otherwise replays up to it."""
         if not self.frontend.can_go_on:
             return await self.begin(script, script.rerun(number, whole=True))
@@ -62,7 +62,7 @@ class Conversation:
         reply = self.frontend.go_on(task, lambda: History(events=script.history.events[:number]))
         return await self._answer(script, task, reply)
 
-    async def _answer(self, script: Script, task: Task, reply: asyncio.Future[Reply]) -> Answer:
+    async def _answer(self, script: Script, task: Task, reply: asyncio.Future[Reply]) -> TaskAnswer:
         self._watchdog.rest()
         seconds = self._timeout + task.started_event_id / _EVENTS_PER_SECOND
         either: list[asyncio.Future[Any]] = [reply, self.worker.ended]

@@ -13,7 +13,7 @@ from typing import Any
 from temporalio.api.history.v1 import History
 from temporalio.converter import DataConverter
 
-from pinwatch_ci.standin.answers import Answer, NotUnderstood
+from pinwatch_ci.standin.answers import NotUnderstood, TaskAnswer
 from pinwatch_ci.standin.codecs import Codecs
 from pinwatch_ci.standin.conversation import Conversation
 from pinwatch_ci.standin.reruns import Departure, Reruns, local_work, matched, rerun_tasks
@@ -25,7 +25,7 @@ from pinwatch_worker.replay.compare.steps import Pair
 from pinwatch_worker.replay.compare.values import Known
 from pinwatch_worker.replay.history.codec import Codec
 from pinwatch_worker.replay.history.facts import digest
-from pinwatch_worker.replay.protocol import Facts, Problem, Result, Trace
+from pinwatch_worker.replay.protocol import HistoryFacts, Problem, Result, Trace
 from pinwatch_worker.replay.runner.engine import Replay
 from pinwatch_worker.replay.runner.watchdog import Watchdog
 
@@ -52,10 +52,10 @@ class StandInEngine:
         await self._conversation.settled()
         return {"sources": {}, **self.hello()}
 
-    async def judge(self, history: History, facts: Facts, *, trace: bool = False, **_: bool) -> Result:
+    async def judge(self, history: History, facts: HistoryFacts, *, trace: bool = False, **_: bool) -> Result:
         return (await self.replay(history, facts, trace=trace)).result
 
-    async def rehearse(self, history: History, facts: Facts) -> Answer:
+    async def rehearse(self, history: History, facts: HistoryFacts) -> TaskAnswer:
         """Have the worker do the task that `history` ends in."""
         script = Script(history, facts)
         try:
@@ -63,7 +63,7 @@ class StandInEngine:
         finally:
             self._frontend.drop()
 
-    async def replay(self, history: History, facts: Facts, *, trace: bool = False) -> Replay:
+    async def replay(self, history: History, facts: HistoryFacts, *, trace: bool = False) -> Replay:
         script = Script(history, facts)
         replay = Replay(Result("pass", [], facts), recorded=script.recorded)
         replay.result.trace = Trace(facts.route, {}, {}) if trace else None
@@ -132,7 +132,7 @@ def _add_closing(reruns: Reruns, closing: list[Pair]) -> list[Pair]:
     return reruns.pairs
 
 
-def _phrases(answer: Answer) -> list[str]:
+def _phrases(answer: TaskAnswer) -> list[str]:
     return [*local_work(answer), *(step.phrase for step in answer.steps)]
 
 

@@ -11,13 +11,13 @@ from dataclasses import asdict, replace
 from temporalio.api.enums.v1 import VersioningBehavior
 from temporalio.api.history.v1 import History
 
-from pinwatch_ci.standin.answers import Answer, NotUnderstood
+from pinwatch_ci.standin.answers import NotUnderstood, TaskAnswer
 from pinwatch_ci.standin.engine import StandInEngine
 from pinwatch_ci.standin.reruns import local_work
 from pinwatch_worker.replay.compare import kinds
 from pinwatch_worker.replay.history.facts import CLOSING, attributes
 from pinwatch_worker.replay.history.timeline import Timeline
-from pinwatch_worker.replay.protocol import WAKE_SIGNAL, Facts, Job, Problem, Result
+from pinwatch_worker.replay.protocol import WAKE_SIGNAL, HistoryFacts, Job, Problem, Result
 from pinwatch_worker.replay.rehearsal import position
 from pinwatch_worker.replay.rehearsal.judge import Action, Rehearsal, Task
 from pinwatch_worker.replay.rehearsal.next_task import (
@@ -28,11 +28,11 @@ from pinwatch_worker.replay.rehearsal.next_task import (
 )
 
 
-class Rehearser:
+class StandInRehearser:
     def __init__(self, engine: StandInEngine) -> None:
         self._engine = engine
 
-    async def run(self, history: History, facts: Facts, job: Job) -> Result:
+    async def run(self, history: History, facts: HistoryFacts, job: Job) -> Result:
         result = await self._engine.judge(history, facts)
         if result.verdict not in ("pass", "drift") or history.events[-1].event_type in CLOSING:
             return result
@@ -42,7 +42,7 @@ class Rehearser:
             summary = f"the worker sent {error} in the next task, which this pinwatch cannot judge"
             return Result("unknown", [Problem(summary)], facts)
 
-    async def _with_next_task(self, result: Result, history: History, facts: Facts) -> Result:
+    async def _with_next_task(self, result: Result, history: History, facts: HistoryFacts) -> Result:
         events = list(history.events)
         woken = await self._engine.rehearse(with_wake(events), facts) if position.is_idle(events) else None
         if woken and WAKE_SIGNAL not in woken.rejections:
@@ -73,5 +73,5 @@ class Rehearser:
         return replace(result, answer=asdict(rehearsal))
 
 
-def _actions(answer: Answer) -> list[Action]:
+def _actions(answer: TaskAnswer) -> list[Action]:
     return [*(Action("local", phrase) for phrase in local_work(answer)), *map(action_of, answer.steps)]

@@ -14,7 +14,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import Any
 
-from pinwatch_ci.standin.answers import Answer
+from pinwatch_ci.standin.answers import TaskAnswer
 from pinwatch_ci.standin.conversation import Conversation
 from pinwatch_ci.standin.tasks import Script, is_patch
 from pinwatch_worker.replay.compare.steps import Pair, Step, paired
@@ -75,7 +75,7 @@ async def rerun_tasks(conversation: Conversation, script: Script, *, stop_early:
     return found
 
 
-def local_work(answer: Answer) -> list[str]:
+def local_work(answer: TaskAnswer) -> list[str]:
     ran = answer.runs_local_activity or not all(map(is_patch, answer.markers))
     return ["a local activity or a side effect"] if ran else []
 
@@ -87,7 +87,7 @@ def _is_safe(script: Script, task: int) -> bool:
     return task > script.outline.reset and not is_held and all(map(is_patch, script.markers[task]))
 
 
-def _is_faithful(answer: Answer, recorded: list[Any]) -> bool:
+def _is_faithful(answer: TaskAnswer, recorded: list[Any]) -> bool:
     """Replay skips an update's validator and takes the old side of a patch. A new task does neither."""
     patches = [marker.details for marker in answer.markers if is_patch(marker)]
     return answer.failure is None and not answer.rejections and patches == [each.details for each in recorded]

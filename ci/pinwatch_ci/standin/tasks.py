@@ -16,7 +16,7 @@ from pinwatch_worker.replay.compare.steps import Step, recorded_steps
 from pinwatch_worker.replay.history.facts import add_event, attributes
 from pinwatch_worker.replay.history.outline import Outline
 from pinwatch_worker.replay.history.timeline import Timeline
-from pinwatch_worker.replay.protocol import Facts
+from pinwatch_worker.replay.protocol import HistoryFacts
 
 _PATCH_MARKERS = ("Version", "core_patch")
 
@@ -29,7 +29,7 @@ def is_patch(marker: Any) -> bool:
 class Script:
     """One history, with what each of its completed tasks recorded."""
 
-    def __init__(self, history: History, facts: Facts) -> None:
+    def __init__(self, history: History, facts: HistoryFacts) -> None:
         self.history, self.facts = history, facts
         self.start = attributes(history.events[0])
         self.timeline, self.outline = Timeline(history), Outline.of(history)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.checks.symptom import Symptom
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Managed
 from pinwatch_operator.snapshot.namespace import NamespaceState
@@ -27,11 +27,11 @@ def ineligible_versions(managed: Managed) -> int:
     return sum(not old.eligible_for_deletion for old in managed.resource.status.deprecated_versions)
 
 
-def budget_low(snapshot: Snapshot) -> Iterator[Problem]:
+def budget_low(snapshot: Snapshot) -> Iterator[Symptom]:
     limits = snapshot.thresholds
     for namespace in snapshot.namespaces:
         endpoint = namespace.endpoint
-        place = Problem(message="", namespace=endpoint.namespace)
+        place = Symptom(message="", namespace=endpoint.namespace)
         listing = (commands.temporal(endpoint, "worker", "deployment", "list"),)
         yield from _low(
             len(namespace.managers), limits.max_deployments, "deployments", replace(place, commands=listing)
@@ -46,7 +46,7 @@ def budget_low(snapshot: Snapshot) -> Iterator[Problem]:
                         queues, limits.max_queues, "task queues", replace(here, about=build.version)
                     )
     for managed in snapshot.worker_deployments():
-        here = Problem(
+        here = Symptom(
             message="",
             about=managed.name,
             namespace=managed.namespace,
@@ -57,7 +57,7 @@ def budget_low(snapshot: Snapshot) -> Iterator[Problem]:
         )
 
 
-def _low(used: int, cap: int, what: str, place: Problem, whose: str = "server") -> Iterator[Problem]:
+def _low(used: int, cap: int, what: str, place: Symptom, whose: str = "server") -> Iterator[Symptom]:
     if used >= _LOW * cap:
         message = (
             f"{used} of the {whose}'s {cap} {what} are in use; there is room for {max(0, cap - used)} more."

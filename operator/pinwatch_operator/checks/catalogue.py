@@ -18,14 +18,14 @@ from pinwatch_operator.checks import (
     schedules,
     workers,
 )
-from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.checks.symptom import Symptom
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
 class ScanCheck(Check):
-    find: Callable[[Snapshot], Iterable[Problem]]
+    find: Callable[[Snapshot], Iterable[Symptom]]
     needs_cluster: bool = False
 
 

@@ -5,14 +5,14 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.checks.symptom import Symptom
 from pinwatch_operator.halts import Halt
 from pinwatch_operator.manager_identity import controller_namespace, is_reclaimable, split_identity
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
 
 
-def identity_mismatch(snapshot: Snapshot) -> Iterator[Problem]:
+def identity_mismatch(snapshot: Snapshot) -> Iterator[Symptom]:
     for managed in snapshot.worker_deployments():
         identity = managed.resource.status.manager_identity
         if (
@@ -22,7 +22,7 @@ def identity_mismatch(snapshot: Snapshot) -> Iterator[Problem]:
             and (mismatch := _mismatch(identity, snapshot.cluster))
         ):
             words = ("manager-identity", "unset", "--deployment-name", managed.name, "--yes")
-            yield Problem(
+            yield Symptom(
                 message=f"The next release will be refused: the manager identity is {identity}, "
                 f"{mismatch[1]}.",
                 about=managed.name,

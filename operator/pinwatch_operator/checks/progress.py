@@ -12,7 +12,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core import visibility
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem, counted
+from pinwatch_operator.checks.symptom import Symptom, counted
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.namespace import DescribedRun, NamespaceState
 from pinwatch_operator.snapshot.temporal import Runs
@@ -22,7 +22,7 @@ _THOSE_THAT_FAIL = ("--query", f"{visibility.PROBLEMS} IS NOT NULL")
 _ENOUGH = 3
 
 
-def tasks_failing(snapshot: Snapshot) -> Iterator[Problem]:
+def tasks_failing(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace in snapshot.namespaces:
         blamed: dict[Version, list[DescribedRun]] = defaultdict(list)
         counts: dict[Version, float] = defaultdict(float)
@@ -39,7 +39,7 @@ def tasks_failing(snapshot: Snapshot) -> Iterator[Problem]:
 
 def _failing(
     snapshot: Snapshot, namespace: NamespaceState, version: Version, found: list[DescribedRun], runs: Runs
-) -> Problem:
+) -> Symptom:
     problems = " ".join(problem for each in found for problem in each.run.problems)
     cause, why = "task-failures", "their workflow tasks keep failing"
     if "NonDeterministic" in problems:
@@ -52,7 +52,7 @@ def _failing(
         if pinned == len(found)
         else " Those that are not pinned to it recover once another build takes their next task."
     )
-    return Problem(
+    return Symptom(
         message=f"{counted(snapshot, runs, 'run')} cannot advance on build {version.build_id}: {why}.{note}",
         about=version,
         namespace=namespace.endpoint.namespace,
@@ -65,7 +65,7 @@ def _failing(
     )
 
 
-def not_completing(snapshot: Snapshot) -> Iterator[Problem]:
+def not_completing(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace in snapshot.namespaces:
         for version, lull in namespace.lulls.items():
             # Compare like with like: a workflow that has always taken weeks is not late after an hour.
@@ -74,7 +74,7 @@ def not_completing(snapshot: Snapshot) -> Iterator[Problem]:
             )
             late = [run for run in lull.waiting.examples if snapshot.now - run.started > 2 * usual]
             if min(len(late), len(lull.finished)) >= _ENOUGH:
-                yield Problem(
+                yield Symptom(
                     message=f"{counted(snapshot, lull.waiting, 'run')} began on current build "
                     f"{version.build_id} and nothing has completed since. Such runs used to take "
                     f"at most {span(usual)}.",
@@ -85,11 +85,11 @@ def not_completing(snapshot: Snapshot) -> Iterator[Problem]:
                 )
 
 
-def rescue_incomplete(snapshot: Snapshot) -> Iterator[Problem]:
+def rescue_incomplete(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace in snapshot.namespaces:
         for version, runs in namespace.half_moved.items():
             target = runs.examples[0].version
-            yield Problem(
+            yield Symptom(
                 message=f"A rescue began to move {counted(snapshot, runs, 'run')} off build "
                 f"{version.build_id} and "
                 "has not finished. Its override is still set, which blocks every later upgrade.",

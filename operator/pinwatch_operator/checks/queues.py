@@ -11,7 +11,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core.text import plural, span
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.checks.symptom import Symptom
 from pinwatch_operator.liveness import Liveness, liveness, queues_that_are, work_waits
 from pinwatch_operator.routing import destination, served
 from pinwatch_operator.snapshot import Snapshot
@@ -82,7 +82,7 @@ def _never_begun_since(schedule: ScheduleFacts) -> datetime | None:
     return idle[-1].started if idle else None
 
 
-def not_served(snapshot: Snapshot) -> Iterator[Problem]:
+def not_served(snapshot: Snapshot) -> Iterator[Symptom]:
     limits = snapshot.thresholds
     for namespace in snapshot.namespaces:
         for (queue, version), waiters in _waiting(snapshot, namespace).items():
@@ -91,7 +91,7 @@ def not_served(snapshot: Snapshot) -> Iterator[Problem]:
                 snapshot, namespace, version, waiters
             ):
                 cause, why = _why_unserved(namespace, queue, version)
-                yield _problem(snapshot, namespace, queue, version, waiters, cause, why)
+                yield _symptom(snapshot, namespace, queue, version, waiters, cause, why)
         yield from _cut_off(snapshot, namespace)
 
 
@@ -128,7 +128,7 @@ def _owner(namespace: NamespaceState, queue: TaskQueue) -> Build | None:
     return next((build for build in namespace.builds.values() if queue in (build.queues or ())), None)
 
 
-def _cut_off(snapshot: Snapshot, namespace: NamespaceState) -> Iterator[Problem]:
+def _cut_off(snapshot: Snapshot, namespace: NamespaceState) -> Iterator[Symptom]:
     """An activity that has begun is in no backlog, so an autoscaler takes its pod away for good."""
     found: dict[tuple[TaskQueue, Version], _Waiters] = {}
     for run in namespace.open_runs.described:
@@ -149,10 +149,10 @@ def _cut_off(snapshot: Snapshot, namespace: NamespaceState) -> Iterator[Problem]
             f"build {version.build_id} began the work and now has no pods, so it is not tried again "
             "until it times out"
         )
-        yield _problem(snapshot, namespace, queue, version, waiters, "scaled-to-zero", why)
+        yield _symptom(snapshot, namespace, queue, version, waiters, "scaled-to-zero", why)
 
 
-def _problem(
+def _symptom(
     snapshot: Snapshot,
     namespace: NamespaceState,
     queue: TaskQueue,
@@ -160,13 +160,13 @@ def _problem(
     waiters: _Waiters,
     cause: str,
     why: str,
-) -> Problem:
+) -> Symptom:
     endpoint, runs = namespace.endpoint, Runs.of(waiters.runs)
     owner = _owner(namespace, queue)
     related = owner.version if owner else next((run.version for run in runs.examples if run.version), None)
     backlog = namespace.queues[queue].backlog if queue in namespace.queues else None
     more = backlog and backlog.count > runs.count and not namespace.open_runs.complete
-    return Problem(
+    return Symptom(
         message=f"Work has waited for {span(snapshot.now - waiters.since)} on {queue}: {why}. Waiting: "
         f"{waiters}."
         + (f" The queue holds about {plural(backlog.count, 'task')}." if backlog and more else ""),
@@ -183,21 +183,21 @@ def _problem(
     )
 
 
-def busy_or_dead(snapshot: Snapshot) -> Iterator[Problem]:
+def busy_or_dead(snapshot: Snapshot) -> Iterator[Symptom]:
     limits = snapshot.thresholds
     why = "nothing polls it. Its workers send no heartbeats, so they may all be busy, or gone"
     for namespace in snapshot.namespaces:
         waiting = _waiting(snapshot, namespace)
         for (queue, version), waiters in waiting.items():
             if served(namespace, queue, version, snapshot.now, limits) is Liveness.BUSY_OR_DEAD:
-                yield _problem(snapshot, namespace, queue, version, waiters, "work-waits", why)
+                yield _symptom(snapshot, namespace, queue, version, waiters, "work-waits", why)
         for build in namespace.builds.values():
             needed = build.routed or build.holds_runs
             wholly = liveness(build, limits) is Liveness.BUSY_OR_DEAD
             for queue in queues_that_are(Liveness.BUSY_OR_DEAD, build, limits) if needed else ():
                 waits = work_waits(build, queue, limits.unserved_after)
                 if (wholly or waits) and (queue, build.version) not in waiting:
-                    yield Problem(
+                    yield Symptom(
                         message=f"Build {build.version.build_id} has {queue}, and {why}.",
                         about=build.version,
                         namespace=namespace.endpoint.namespace,
@@ -207,7 +207,7 @@ def busy_or_dead(snapshot: Snapshot) -> Iterator[Problem]:
                     )
 
 
-def routed_elsewhere(snapshot: Snapshot) -> Iterator[Problem]:
+def routed_elsewhere(snapshot: Snapshot) -> Iterator[Symptom]:
     """A queue follows whichever deployment last changed its current build."""
     for namespace, build in snapshot.builds():
         if build.status is not Status.CURRENT or liveness(build, snapshot.thresholds) is Liveness.DEAD:
@@ -215,7 +215,7 @@ def routed_elsewhere(snapshot: Snapshot) -> Iterator[Problem]:
         for name, taker in sorted(
             {q.name: taker for q, taker in namespace.taken_from(build).items()}.items()
         ):
-            yield Problem(
+            yield Symptom(
                 message=f"Build {build.version.build_id} is current and has queue {name}, but that "
                 "queue's new "
                 f"work goes to deployment {taker.deployment_name}, build "

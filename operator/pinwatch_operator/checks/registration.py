@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
 from pinwatch_operator.checks.budget import ineligible_versions, versions_in_use
-from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.checks.symptom import Symptom
 from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Managed, Workload
@@ -21,7 +21,7 @@ def unregistered_target(namespace: NamespaceState, managed: Managed) -> Build | 
     return build if build and build.queues == () else None
 
 
-def unregistered_builds(snapshot: Snapshot) -> Iterator[Problem]:
+def unregistered_builds(snapshot: Snapshot) -> Iterator[Symptom]:
     for managed in snapshot.worker_deployments():
         namespace = snapshot.namespace_of(managed)
         build = namespace and unregistered_target(namespace, managed)
@@ -36,7 +36,7 @@ def unregistered_builds(snapshot: Snapshot) -> Iterator[Problem]:
                 if workload.child
                 else commands.describe_resource(managed.name)
             )
-            yield Problem(
+            yield Symptom(
                 message=f"Build {build.version.build_id} has not registered with Temporal in "
                 f"{span(snapshot.now - since)}: {why}.",
                 about=build.version,

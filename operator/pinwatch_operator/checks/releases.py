@@ -9,11 +9,11 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core.text import plural
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem
-from pinwatch_operator.evidence import Verdict, verdict
+from pinwatch_operator.checks.symptom import Symptom
+from pinwatch_operator.evidence import ReleaseVerdict, verdict
 from pinwatch_operator.halts import Halt, HaltKind
 from pinwatch_operator.snapshot import Snapshot
-from pinwatch_operator.snapshot.releases import Comparison, Fault
+from pinwatch_operator.snapshot.releases import BuildComparison, Fault
 from pinwatch_operator.snapshot.temporal import Runs, Unread
 
 _FAULT_WORDS = {
@@ -24,7 +24,7 @@ _FAULT_WORDS = {
 }
 
 
-def figures(comparison: Comparison) -> str:
+def figures(comparison: BuildComparison) -> str:
     """Such as "v2: 20 of 21 runs went bad. v1: 0 of 19."."""
     new, old = (sum(run.on_new is side for run in comparison.bad) for side in (True, False))
     earlier = comparison.share is None
@@ -48,10 +48,10 @@ def figures(comparison: Comparison) -> str:
     )
 
 
-def build_failing(snapshot: Snapshot) -> Iterator[Problem]:
+def build_failing(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace in snapshot.namespaces:
         for comparison in namespace.comparisons:
-            if verdict(comparison) is not Verdict.WORSE:
+            if verdict(comparison) is not ReleaseVerdict.WORSE:
                 continue
             bad = [run for run in comparison.bad if run.on_new]
             fault, count = Counter(run.fault for run in bad).most_common(1)[0]
@@ -66,7 +66,7 @@ def build_failing(snapshot: Snapshot) -> Iterator[Problem]:
             ]
             if comparison.share is None:
                 sentences.append("The builds did not run side by side, so a dependency may be the cause.")
-            yield Problem(
+            yield Symptom(
                 message=" ".join(sentences),
                 about=comparison.new,
                 namespace=namespace.endpoint.namespace,
@@ -79,7 +79,7 @@ def build_failing(snapshot: Snapshot) -> Iterator[Problem]:
             )
 
 
-def rollout_halted(snapshot: Snapshot) -> Iterator[Problem]:
+def rollout_halted(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace in snapshot.namespaces:
         for deployment, manager in namespace.managers.items():
             if not (halt := Halt.of(manager)):
@@ -100,7 +100,7 @@ def rollout_halted(snapshot: Snapshot) -> Iterator[Problem]:
             else:
                 cause, what = "unfinished", f"The halt did not finish, and the build is still {build.status}."
             holds = build and build.runs and build.runs.count
-            yield Problem(
+            yield Symptom(
                 message=f"{who} halted build {halt.build}. {what}"
                 + (f" It holds {plural(holds, 'pinned run')}." if holds else ""),
                 about=version,

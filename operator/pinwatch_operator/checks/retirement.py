@@ -7,17 +7,17 @@ from collections.abc import Iterator
 
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem, counted
+from pinwatch_operator.checks.symptom import Symptom, counted
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Child
 from pinwatch_operator.snapshot.temporal import Build, Status
 
 
-def cannot_restart(snapshot: Snapshot) -> Iterator[Problem]:
+def cannot_restart(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, build in snapshot.builds():
         if build.workload and build.workload.missing_config and (build.holds_runs or build.routed):
             missing = build.workload.missing_config
-            yield Problem(
+            yield Symptom(
                 message=f"No pod of build {build.version.build_id} can start again: "
                 f"{', '.join(f'{ref.kind} {ref.name}' for ref in missing)} no longer exists.",
                 about=build.version,
@@ -29,13 +29,13 @@ def cannot_restart(snapshot: Snapshot) -> Iterator[Problem]:
             )
 
 
-def draining_too_long(snapshot: Snapshot) -> Iterator[Problem]:
+def draining_too_long(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, build in snapshot.builds():
         taken = build.draining_for(snapshot.now)
         if taken > snapshot.thresholds.draining_too_long_after and build.runs and build.runs.count:
             types = Counter(run.workflow_type for run in build.runs.examples)
             of_type = f", such as {' and '.join(types)}" if types else ""
-            yield Problem(
+            yield Symptom(
                 message=f"Build {build.version.build_id} has been draining for {span(taken)}. "
                 f"It is held by {counted(snapshot, build.runs)}{of_type}.",
                 about=build.version,
@@ -49,14 +49,14 @@ def draining_too_long(snapshot: Snapshot) -> Iterator[Problem]:
             )
 
 
-def not_retired(snapshot: Snapshot) -> Iterator[Problem]:
+def not_retired(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, build in snapshot.builds():
         if build.workload is None or not build.runs or build.runs.count:
             continue
         for child in build.workload.children:
             belongs_here = child.temporal_namespace in (None, namespace.endpoint.namespace)
             if belongs_here and (leftover := _leftover(snapshot, build, child)):
-                yield Problem(
+                yield Symptom(
                     message=f"Deployment {child.name} holds no runs and is still there: {leftover[1]}.",
                     about=build.version,
                     namespace=namespace.endpoint.namespace,
@@ -93,7 +93,7 @@ def _leftover(snapshot: Snapshot, build: Build, child: Child) -> tuple[str, str]
     return None
 
 
-def autoscaler_conflict(snapshot: Snapshot) -> Iterator[Problem]:
+def autoscaler_conflict(snapshot: Snapshot) -> Iterator[Symptom]:
     """Turning autoscaling off in Git leaves the autoscaler, since the controller owns its template."""
     workloads = snapshot.cluster.workloads.items() if snapshot.cluster else ()
     for managed in snapshot.worker_deployments():
@@ -108,7 +108,7 @@ def autoscaler_conflict(snapshot: Snapshot) -> Iterator[Problem]:
                     if scaler.template
                     else (scaler.kind, scaler.name)
                 )
-                yield Problem(
+                yield Symptom(
                     message=f"The WorkerDeployment sets replicas to {spec.replicas}, and {kind} {name} "
                     "scales its "
                     "Deployments too, so pods are started and stopped over and "
@@ -121,10 +121,10 @@ def autoscaler_conflict(snapshot: Snapshot) -> Iterator[Problem]:
                 )
 
 
-def deprecated_kinds(snapshot: Snapshot) -> Iterator[Problem]:
+def deprecated_kinds(snapshot: Snapshot) -> Iterator[Symptom]:
     for old in snapshot.cluster.old_objects if snapshot.cluster and not snapshot.cluster.stale else ():
         name = str(old.place)
-        yield Problem(
+        yield Symptom(
             message=f"{old.kind} {name} is of a kind that the controller no longer rolls out.",
             about=name,
             subject=old.kind,

@@ -10,8 +10,8 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_core.template_identity import unapplied_despite_admission
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem
 from pinwatch_operator.checks.registration import unregistered_target
+from pinwatch_operator.checks.symptom import Symptom
 from pinwatch_operator.checks.workers import why_pods_fail
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import Managed, Workload
@@ -36,13 +36,13 @@ def _began(snapshot: Snapshot, managed: Managed) -> datetime:
     return max(filter(None, times), default=managed.resource.metadata.edited or snapshot.now)
 
 
-def gate_failed(snapshot: Snapshot) -> Iterator[Problem]:
+def gate_failed(snapshot: Snapshot) -> Iterator[Symptom]:
     return (
-        problem for managed in snapshot.worker_deployments() for problem in _gate_problems(snapshot, managed)
+        symptom for managed in snapshot.worker_deployments() for symptom in _gate_symptoms(snapshot, managed)
     )
 
 
-def _gate_problems(snapshot: Snapshot, managed: Managed) -> Iterator[Problem]:
+def _gate_symptoms(snapshot: Snapshot, managed: Managed) -> Iterator[Symptom]:
     if not managed.resource.rolling_out:
         return
     target, namespace = managed.resource.status.target_version, snapshot.namespace_of(managed)
@@ -55,7 +55,7 @@ def _gate_problems(snapshot: Snapshot, managed: Managed) -> Iterator[Problem]:
             cause, what = "hanging", f"is still running after {span(waited)}"
         else:
             continue
-        yield Problem(
+        yield Symptom(
             message=f"The gate of build {target.build_id} on queue {gate.task_queue} {what}, so it will "
             "not be promoted.",
             about=managed.target,
@@ -66,10 +66,10 @@ def _gate_problems(snapshot: Snapshot, managed: Managed) -> Iterator[Problem]:
         )
 
 
-def rollout_stalled(snapshot: Snapshot) -> Iterator[Problem]:
+def rollout_stalled(snapshot: Snapshot) -> Iterator[Symptom]:
     for managed in snapshot.worker_deployments():
         if stall := _stall(snapshot, managed):
-            yield Problem(
+            yield Symptom(
                 message=stall[1],
                 about=managed.target or managed.name,
                 namespace=managed.namespace,
@@ -114,7 +114,7 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
         return None
     namespace = snapshot.namespace_of(managed)
     # These two have findings of their own, which say more.
-    if any(_gate_problems(snapshot, managed)) or (namespace and unregistered_target(namespace, managed)):
+    if any(_gate_symptoms(snapshot, managed)) or (namespace and unregistered_target(namespace, managed)):
         return None
     pauses = sum((step.pause_duration for step in resource.spec.rollout.steps), timedelta())
     if (taken := snapshot.now - _began(snapshot, managed)) <= pauses + limits.rollout_stalled_after:
@@ -124,7 +124,7 @@ def _stall(snapshot: Snapshot, managed: Managed) -> tuple[str, str] | None:
     return "too-long", f"Build {target.build_id} is still {target.status} after {span(taken)}{why}."
 
 
-def stale_ramp(snapshot: Snapshot) -> Iterator[Problem]:
+def stale_ramp(snapshot: Snapshot) -> Iterator[Symptom]:
     for managed in snapshot.worker_deployments():
         if snapshot.halted(managed):
             continue
@@ -142,7 +142,7 @@ def stale_ramp(snapshot: Snapshot) -> Iterator[Problem]:
                 if ramp == 0
                 else f"still takes {share} of new runs"
             )
-            yield Problem(
+            yield Symptom(
                 message=f"Build {build_id} {effect}, though the target is {status.target_version.build_id}.",
                 about=Version(managed.name, build_id),
                 namespace=managed.namespace,

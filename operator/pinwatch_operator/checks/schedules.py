@@ -9,7 +9,7 @@ from itertools import takewhile
 
 from pinwatch_core.text import span
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem
+from pinwatch_operator.checks.symptom import Symptom
 from pinwatch_operator.liveness import Liveness, queue_liveness
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.namespace import NamespaceState, ScheduleFacts
@@ -25,7 +25,7 @@ def _schedules(snapshot: Snapshot) -> Iterator[tuple[NamespaceState, ScheduleFac
     return ((namespace, schedule) for namespace in snapshot.namespaces for schedule in namespace.schedules)
 
 
-def blocked(snapshot: Snapshot) -> Iterator[Problem]:
+def blocked(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, schedule in _schedules(snapshot):
         run, endpoint = schedule.running, namespace.endpoint
         if not (run and schedule.skips_overlap and schedule.missed):
@@ -48,7 +48,7 @@ def blocked(snapshot: Snapshot) -> Iterator[Problem]:
             fixes = (commands.describe_run(endpoint, run.workflow_id),)
         else:
             continue
-        yield Problem(
+        yield Symptom(
             message=f"Schedule {schedule.id} has skipped every tick for "
             f"{span(snapshot.now - schedule.missed[0])}, "
             f"behind run {run.workflow_id}, {why}.",
@@ -61,7 +61,7 @@ def blocked(snapshot: Snapshot) -> Iterator[Problem]:
         )
 
 
-def overdue(snapshot: Snapshot) -> Iterator[Problem]:
+def overdue(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, schedule in _schedules(snapshot):
         # Unpausing leaves a note but no time, and ticks that passed during a pause were not missed.
         was_paused = schedule.has_note and schedule.ticks_lost < len(schedule.missed)
@@ -80,7 +80,7 @@ def overdue(snapshot: Snapshot) -> Iterator[Problem]:
             yield _about(namespace, schedule, message, trigger)
 
 
-def failing(snapshot: Snapshot) -> Iterator[Problem]:
+def failing(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, schedule in _schedules(snapshot):
         # A run that was cancelled or terminated, by a person or the overlap policy, counts neither way.
         ended = [run for run in schedule.recent[::-1] if run.status in ("completed", *_BAD_ENDINGS)]
@@ -97,14 +97,14 @@ def failing(snapshot: Snapshot) -> Iterator[Problem]:
         else:
             continue
         look = (commands.show_run(namespace.endpoint, run.workflow_id) for run in bad[:1])
-        problem = _about(namespace, schedule, f"Schedule {schedule.id} {what}.", *look)
+        symptom = _about(namespace, schedule, f"Schedule {schedule.id} {what}.", *look)
         owner = next((run.version.deployment_name for run in bad if run.version), None)
         yield replace(
-            problem, about=problem.about or owner, cause=cause, runs=Runs.of(bad) if bad else Unread.SKIPPED
+            symptom, about=symptom.about or owner, cause=cause, runs=Runs.of(bad) if bad else Unread.SKIPPED
         )
 
 
-def without_timeout(snapshot: Snapshot) -> Iterator[Problem]:
+def without_timeout(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, schedule in _schedules(snapshot):
         if schedule.skips_overlap and not schedule.has_timeout:
             message = (
@@ -113,9 +113,9 @@ def without_timeout(snapshot: Snapshot) -> Iterator[Problem]:
             yield _about(namespace, schedule, message)
 
 
-def _about(namespace: NamespaceState, schedule: ScheduleFacts, message: str, *fixes: str) -> Problem:
+def _about(namespace: NamespaceState, schedule: ScheduleFacts, message: str, *fixes: str) -> Symptom:
     current = namespace.current_on(schedule.task_queue)
-    return Problem(
+    return Symptom(
         message=message,
         about=current.version.deployment_name if current else None,
         namespace=namespace.endpoint.namespace,

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from pinwatch_core import visibility
 from pinwatch_core.text import plural, span
 from pinwatch_operator.checks import commands
-from pinwatch_operator.checks.problem import Problem, counted
+from pinwatch_operator.checks.symptom import Symptom, counted
 from pinwatch_operator.liveness import Liveness, liveness, queues_that_are, work_waits
 from pinwatch_operator.snapshot import Snapshot
 from pinwatch_operator.snapshot.cluster import PodState, Workload
@@ -25,7 +25,7 @@ _POD_WORDS = {
 }
 
 
-def orphaned_runs(snapshot: Snapshot) -> Iterator[Problem]:
+def orphaned_runs(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, build in snapshot.builds():
         if not (build.runs and build.runs.count):
             continue
@@ -37,7 +37,7 @@ def orphaned_runs(snapshot: Snapshot) -> Iterator[Problem]:
                 f" Temporal lists the version as {build.status}, which overlooks runs pinned by override."
                 * by_override
             )
-            yield Problem(
+            yield Symptom(
                 message=f"{counted(snapshot, build.runs)} cannot move: build {version.build_id} has no "
                 f"workers; {why}.{note}",
                 about=version,
@@ -60,7 +60,7 @@ def orphaned_runs(snapshot: Snapshot) -> Iterator[Problem]:
                 yield _backlog(namespace, build, queue)
 
 
-def current_not_polling(snapshot: Snapshot) -> Iterator[Problem]:
+def current_not_polling(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace, build in snapshot.builds():
         taken = namespace.taken_from(build)
         if not build.routed or build.ramp == 0 or (taken and len(taken) == len(build.queues or ())):
@@ -73,7 +73,7 @@ def current_not_polling(snapshot: Snapshot) -> Iterator[Problem]:
         waiting = sum(backlog.count for backlog in (build.backlog or {}).values())
         share = "New runs" if build.status is Status.CURRENT else "Some new runs"
         share = f"{build.ramp:g}% of new runs" if build.ramp else share
-        yield Problem(
+        yield Symptom(
             message=f"{share} go to build {build.version.build_id}, which has no workers; {why}."
             + f" Waiting now: {plural(waiting, 'task')}." * bool(waiting),
             about=build.version,
@@ -85,7 +85,7 @@ def current_not_polling(snapshot: Snapshot) -> Iterator[Problem]:
         )
 
 
-def _backlog(namespace: NamespaceState, build: Build, queue: TaskQueue) -> Problem:
+def _backlog(namespace: NamespaceState, build: Build, queue: TaskQueue) -> Symptom:
     waiting = (build.backlog or {})[queue]
     return _unpolled(
         namespace,
@@ -96,10 +96,10 @@ def _backlog(namespace: NamespaceState, build: Build, queue: TaskQueue) -> Probl
     )
 
 
-def _unpolled(namespace: NamespaceState, build: Build, queue: TaskQueue, runs: Runs, effect: str) -> Problem:
+def _unpolled(namespace: NamespaceState, build: Build, queue: TaskQueue, runs: Runs, effect: str) -> Symptom:
     on_queue = ("--query", f"TaskQueue={visibility.literal(queue.name)}")
     stopped_groups = build.workload and len(build.workload.groups) > 1
-    return Problem(
+    return Symptom(
         message=f"Build {build.version.build_id} runs, but nothing polls its {queue}, where {effect}.",
         about=build.version,
         namespace=namespace.endpoint.namespace,
@@ -146,7 +146,7 @@ def _pod_command(build: Build) -> tuple[str, ...]:
     return (commands.describe_pods(build.version),) if build.workload and build.workload.pods else ()
 
 
-def unversioned_pollers(snapshot: Snapshot) -> Iterator[Problem]:
+def unversioned_pollers(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace in snapshot.namespaces:
         strangers = defaultdict(set)
         for poller in namespace.pollers:
@@ -154,7 +154,7 @@ def unversioned_pollers(snapshot: Snapshot) -> Iterator[Problem]:
                 strangers[poller.queue.name].add(poller.identity)
         for queue, identities in sorted(strangers.items()):
             if current := namespace.current_on(queue):
-                yield Problem(
+                yield Symptom(
                     message=f"{plural(len(identities), 'worker')} on versioned queue {queue} with "
                     "versioning off: "
                     f"{', '.join(sorted(identities)[:5])}.",

@@ -26,7 +26,7 @@ from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.ids import CheckId
 from pinwatch_operator.snapshot.namespace import DescribedRun
-from pinwatch_operator.snapshot.releases import BadRun, Comparison, Fault, Outcomes
+from pinwatch_operator.snapshot.releases import BadRun, BuildComparison, Fault, Outcomes
 from pinwatch_operator.snapshot.temporal import QueueType, Status
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.thresholds import Thresholds
@@ -70,7 +70,7 @@ class ReleaseReader:
 
     async def read(
         self, reading: Reading, versions: Mapping[Version, VersionFacts]
-    ) -> tuple[Comparison, ...]:
+    ) -> tuple[BuildComparison, ...]:
         releases = list(_releases(versions, reading.now(), reading.limits))
         self._seen_bad = {key: self._seen_bad.get(key, {}) for key in map(_key, releases)}
         self._counted = {key: known for key, known in self._counted.items() if key in self._seen_bad}
@@ -82,7 +82,7 @@ class ReleaseReader:
             suspects = await reading.attempt(read, "new builds' runs", checks=checks) or ()
             currents = [each for each in currents if each.new in suspects]
 
-        async def compare(release: Comparison) -> Comparison | None:
+        async def compare(release: BuildComparison) -> BuildComparison | None:
             # With many ramps at once, waiting for each would hold up the search for orphans.
             urgent = release.share is not None and len(ramps) <= _FEW_RELEASES
             read = reading.cache.get(
@@ -96,7 +96,7 @@ class ReleaseReader:
 
         return tuple(filter(None, await asyncio.gather(*map(compare, (*ramps, *currents)))))
 
-    async def _compare(self, reading: Reading, release: Comparison) -> Comparison:
+    async def _compare(self, reading: Reading, release: BuildComparison) -> BuildComparison:
         call = reading.call
         own = await deployments.describe_version(call, release.new)
         if own.mark.resumed and own.mark.resumed > release.since:
@@ -131,14 +131,18 @@ class ReleaseReader:
             by_type=dict(zip(types, by_type, strict=True)),
         )
 
-    async def _totals(self, call: Calls, release: Comparison, *, fresh: bool) -> tuple[Outcomes, Outcomes]:
+    async def _totals(
+        self, call: Calls, release: BuildComparison, *, fresh: bool
+    ) -> tuple[Outcomes, Outcomes]:
         """While nothing goes bad these are only shown, so they may be a little old."""
         known = self._counted.get(_key(release))
         if fresh or not known or time.monotonic() - known[0] > _TOTALS_KEPT_SECONDS:
             known = self._counted[_key(release)] = time.monotonic(), await _outcomes(call, release)
         return known[1]
 
-    async def _open_bad(self, reading: Reading, release: Comparison, queues: Sequence[str]) -> list[BadRun]:
+    async def _open_bad(
+        self, reading: Reading, release: BuildComparison, queues: Sequence[str]
+    ) -> list[BadRun]:
         if not queues:
             return []
         call, now = reading.call, reading.now()
@@ -174,13 +178,13 @@ class ReleaseReader:
         return list(seen.values())
 
 
-def _key(release: Comparison) -> tuple[Version, bool]:
+def _key(release: BuildComparison) -> tuple[Version, bool]:
     return release.new, release.share is None
 
 
 def _releases(
     versions: Mapping[Version, VersionFacts], now: datetime, limits: Thresholds
-) -> Iterator[Comparison]:
+) -> Iterator[BuildComparison]:
     by_deployment: dict[str, dict[Version, VersionFacts]] = defaultdict(dict)
     for version, facts in versions.items():
         by_deployment[version.deployment_name][version] = facts
@@ -193,16 +197,16 @@ def _releases(
             since = facts.since if share else facts.step_since or facts.since
             recent = since and (share or now - since < limits.new_build_for)
             if old and since and recent and visibility.searchable(version) and visibility.searchable(old):
-                yield Comparison(
+                yield BuildComparison(
                     new=version, old=old, since=since, step_since=facts.step_since or since, share=share
                 )
 
 
-def _began(release: Comparison) -> str:
+def _began(release: BuildComparison) -> str:
     return f"StartTime >= '{release.since.isoformat()}'"
 
 
-async def _closed_bad(call: Calls, release: Comparison) -> list[BadRun]:
+async def _closed_bad(call: Calls, release: BuildComparison) -> list[BadRun]:
     if release.share is None:
         which = f"{visibility.on_version(release.new)} AND {_began(release)}"
     else:
@@ -219,7 +223,7 @@ async def _closed_bad(call: Calls, release: Comparison) -> list[BadRun]:
 
 
 async def _outcomes(
-    call: Calls, release: Comparison, workflow_type: str | None = None
+    call: Calls, release: BuildComparison, workflow_type: str | None = None
 ) -> tuple[Outcomes, Outcomes]:
     before = f"StartTime >= '{(release.since - _PAST).isoformat()}' AND {runs.started_before(release.since)}"
     of_type = f"WorkflowType={literal(workflow_type)}" if workflow_type else NOT_OURS
@@ -253,7 +257,7 @@ async def _failure(call: Calls, bad: BadRun) -> str:
     return ""
 
 
-async def _suspects(call: Calls, releases: Sequence[Comparison]) -> set[Version]:
+async def _suspects(call: Calls, releases: Sequence[BuildComparison]) -> set[Version]:
     """After a release of many workers at once, two queries say which of them deserve a closer look."""
     began = f"StartTime >= '{min(each.since for each in releases).isoformat()}' AND {NOT_OURS}"
     on_new = f"{VERSION} IN {visibility.version_list(each.new for each in releases)}"

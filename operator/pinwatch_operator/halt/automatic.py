@@ -15,7 +15,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_operator.assessment import Assessment
 from pinwatch_operator.collect import deployments
 from pinwatch_operator.collect.deployments import DeploymentFacts
-from pinwatch_operator.evidence import Verdict, verdict
+from pinwatch_operator.evidence import ReleaseVerdict, verdict
 from pinwatch_operator.halt.routing import RoutingChanged, advanced_on, carry_out, hand_back, may_take
 from pinwatch_operator.halts import AUTO_HALT_ANNOTATION, Halt, HaltKind, Mark
 from pinwatch_operator.ids import CheckId
@@ -100,7 +100,7 @@ async def _tend(
             if each.new.deployment_name == name
             and each.new.build_id in reported
             and each.share is not None
-            and verdict(each) is Verdict.WORSE
+            and verdict(each) is ReleaseVerdict.WORSE
         ),
         None,
     )

@@ -21,11 +21,18 @@ from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.outcomes import Outcome, ended
 from pinwatch_operator.rescue.pace import Pace
 from pinwatch_operator.rescue.plan import Plan
-from pinwatch_operator.rescue.settings import Settings
+from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_operator.rescue.wake import MOST_WAKES, DoesNotReplay, takes_any_update, wake
 from pinwatch_operator.rescue.watching import LONGEST_ATTEMPT, after_attempt, current, watch
 from pinwatch_operator.temporal.calls import Unreadable
-from pinwatch_operator.temporal.marks import IDENTITY, Move, mark, override_from, override_text, standing_move
+from pinwatch_operator.temporal.marks import (
+    IDENTITY,
+    MarkedMove,
+    mark,
+    override_from,
+    override_text,
+    standing_move,
+)
 from pinwatch_operator.temporal.runs import Run, pin, pinned_version
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.history.facts import last_change
@@ -40,7 +47,7 @@ _FOR_GOOD = (
 )
 
 
-def has_landed(run: Run, move: Move, events: Sequence[HistoryEvent]) -> bool:
+def has_landed(run: Run, move: MarkedMove, events: Sequence[HistoryEvent]) -> bool:
     """An heir was born on the target. A run that a worker has failed may have no build on record."""
     if move.inherited or run.base == Version(move.deployment, move.target):
         return True
@@ -51,12 +58,12 @@ def has_landed(run: Run, move: Move, events: Sequence[HistoryEvent]) -> bool:
 class Mover:
     target: Version
     takes_all: str | None  # The build that runs go to if they are not pinned.
-    settings: Settings
+    settings: RescueSettings
     journal: Journal
     pace: Pace
     _said_why_it_waits: bool = False
 
-    async def move(self, run: Run, earlier: Move | None, plan: Plan) -> Outcome | None:
+    async def move(self, run: Run, earlier: MarkedMove | None, plan: Plan) -> Outcome | None:
         """None if the run is no longer as it was planned for, and needs a new look."""
         now = await current(run)
         if (now.status, now.override, now.base) != (run.status, run.override, run.base):
@@ -65,7 +72,7 @@ class Mover:
             return None
         source = earlier.source if earlier else (run.routed_to or self.target).build_id
         replaced = earlier.replaced if earlier else override_text(run.override)
-        move = Move(self.target.deployment_name, source, self.target.build_id, now.length + 1, replaced)
+        move = MarkedMove(self.target.deployment_name, source, self.target.build_id, now.length + 1, replaced)
         self.journal.note("set-override", run, source=source, target=move.target, replaced=replaced)
         try:
             await run.set_override(pin(self.target), mark(source, replaced))
@@ -81,7 +88,7 @@ class Mover:
             return ended(run, "refused", why)
         return await self.put_back(now, move, why)
 
-    async def _see_through(self, before: Run, move: Move, plan: Plan) -> Outcome | None:
+    async def _see_through(self, before: Run, move: MarkedMove, plan: Plan) -> Outcome | None:
         now = await current(before)
         events: Sequence[HistoryEvent] = ()
         if now.task_in_flight and (standing := await standing_move(now)) and standing.held_back:
@@ -147,7 +154,7 @@ class Mover:
             )
         return now
 
-    async def _wake(self, run: Run, move: Move, plan: Plan, earlier_wakes: int) -> bool:
+    async def _wake(self, run: Run, move: MarkedMove, plan: Plan, earlier_wakes: int) -> bool:
         """Whether it was woken."""
         if plan.wake == "no" or earlier_wakes >= MOST_WAKES:
             return False
@@ -164,7 +171,7 @@ class Mover:
                 raise
         return True
 
-    def _redirected(self, run: Run, move: Move) -> Outcome:
+    def _redirected(self, run: Run, move: MarkedMove) -> Outcome:
         return ended(
             run,
             "redirected",
@@ -172,7 +179,7 @@ class Mover:
             f"the rescue again after its next task to clear the override{_replaced(move)}",
         )
 
-    async def _taken_over(self, run: Run, move: Move, plan: Plan) -> Outcome | None:
+    async def _taken_over(self, run: Run, move: MarkedMove, plan: Plan) -> Outcome | None:
         """Someone else has changed the override. Changing it back would start a fight."""
         if run.override:
             return ended(
@@ -183,7 +190,7 @@ class Mover:
         return None
 
     async def finish(
-        self, run: Run, move: Move, events: Sequence[HistoryEvent], plan: Plan | None = None
+        self, run: Run, move: MarkedMove, events: Sequence[HistoryEvent], plan: Plan | None = None
     ) -> Outcome:
         if self.would_stray(run, move):
             return ended(
@@ -200,10 +207,10 @@ class Mover:
         message += (f"; {wrong}" if wrong else "") + _replaced(move)
         return ended(run, "moved", message, alarming=bool(wrong) or run.status in ("failed", "terminated"))
 
-    def would_stray(self, run: Run, move: Move) -> bool:
+    def would_stray(self, run: Run, move: MarkedMove) -> bool:
         return run.open and run.auto_upgrades and not move.inherited and self.takes_all != move.target
 
-    async def put_back(self, run: Run, move: Move, why: str) -> Outcome:
+    async def put_back(self, run: Run, move: MarkedMove, why: str) -> Outcome:
         self.journal.note("put-back", run, why=why, restored=move.replaced)
         await run.set_override(override_from(move.replaced), IDENTITY)
         # A task that the target has begun may yet complete there.
@@ -222,5 +229,5 @@ class Mover:
         return ended(run, "rolled-back", f"{why}; it is back on {home}{restored}")
 
 
-def _replaced(move: Move) -> str:
+def _replaced(move: MarkedMove) -> str:
     return f"; a person's override ({move.replaced}) was removed" if move.replaced else ""

@@ -13,7 +13,7 @@ from typing import Literal
 from temporalio.api.history.v1 import HistoryEvent
 
 from pinwatch_operator.rescue.outcomes import Ending
-from pinwatch_operator.rescue.settings import Settings
+from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.prover import Proof
 from pinwatch_worker.replay.history.facts import attributes, last_change
@@ -57,7 +57,7 @@ class Plan:
 
 @dataclass(frozen=True)
 class Planner:
-    settings: Settings
+    settings: RescueSettings
     target: str
     takes_all: bool  # Whether runs that are not pinned go to the target too.
 

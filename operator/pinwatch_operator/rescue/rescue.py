@@ -11,7 +11,7 @@ from pinwatch_operator.rescue.outcomes import Outcome, rescue_report
 from pinwatch_operator.rescue.proofs import Prover, StartCode
 from pinwatch_operator.rescue.rescuer import Rescuer
 from pinwatch_operator.rescue.selection import Selection
-from pinwatch_operator.rescue.settings import Settings
+from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_operator.rescue.target import find_target
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_worker.concurrency import for_each
@@ -24,7 +24,7 @@ _RUNS_IN_HAND = 1000
 async def rescue(
     client: Client,
     selection: Selection,
-    settings: Settings,
+    settings: RescueSettings,
     code: StartCode | None = None,
     fallback: StartCode | None = None,
 ) -> Report:

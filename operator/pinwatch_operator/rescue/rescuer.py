@@ -20,12 +20,12 @@ from pinwatch_operator.rescue.plan import Declined, Plan, Planner
 from pinwatch_operator.rescue.proofs import Prover
 from pinwatch_operator.rescue.room import Room
 from pinwatch_operator.rescue.selection import Selection
-from pinwatch_operator.rescue.settings import Settings
+from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_operator.rescue.target import Target, activity_queues
 from pinwatch_operator.rescue.watching import after_attempt, current, watch
 from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue
 from pinwatch_operator.temporal.calls import Calls, Unreadable
-from pinwatch_operator.temporal.marks import Move, override_text, standing_move
+from pinwatch_operator.temporal.marks import MarkedMove, override_text, standing_move
 from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.errors import PinwatchError
 
@@ -42,7 +42,7 @@ class _Candidate:
     """A run that needs only its proof."""
 
     run: Run
-    earlier: Move | None  # A move of it that was begun and not finished.
+    earlier: MarkedMove | None  # A move of it that was begun and not finished.
     events_held: bool = False
 
 
@@ -51,7 +51,7 @@ class Rescuer:
         self,
         call: Calls,
         selection: Selection,
-        settings: Settings,
+        settings: RescueSettings,
         target: Target,
         prover: Prover,
         journal: Journal,

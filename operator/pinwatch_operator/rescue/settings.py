@@ -9,7 +9,7 @@ from pinwatch_operator.rescue.room import DEFAULT_EVENTS
 
 
 @dataclass(frozen=True, kw_only=True)
-class Settings:
+class RescueSettings:
     to: str | None = None
     yes: bool = False
     unproven: bool = False

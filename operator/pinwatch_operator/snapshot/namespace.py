@@ -10,7 +10,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.access import Endpoint
 from pinwatch_operator.halts import Halt
-from pinwatch_operator.snapshot.releases import Comparison
+from pinwatch_operator.snapshot.releases import BuildComparison
 from pinwatch_operator.snapshot.temporal import (
     Backlog,
     Build,
@@ -107,7 +107,7 @@ class NamespaceState:
     schedules: tuple[ScheduleFacts, ...] = ()
     open_runs: Sample = Sample()  # Of those old enough to have waited long.
     failing: tuple[Sample, ...] = ()  # One for each build that visibility lists failing runs under.
-    comparisons: tuple[Comparison, ...] = ()  # Of ramping and newly current builds.
+    comparisons: tuple[BuildComparison, ...] = ()  # Of ramping and newly current builds.
     lulls: Mapping[Version, Lull] = field(default_factory=dict)
     half_moved: Mapping[Version, Runs] = field(default_factory=dict)  # By the build that they were moved off.
     gate_failures: Mapping[str, str] = field(default_factory=dict)  # By workflow id.

@@ -45,7 +45,7 @@ class Outcomes:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Comparison:
+class BuildComparison:
     new: Version
     old: Version
     since: datetime

@@ -28,7 +28,7 @@ _AUTO_UPGRADE = "auto-upgrade"
 
 
 @dataclass(frozen=True)
-class Move:
+class MarkedMove:
     deployment: str
     source: str
     target: str
@@ -61,18 +61,18 @@ def override_from(text: str) -> VersioningOverride | None:
     return pin(parse_version(text)) if text else None
 
 
-async def unfinished_move(call: Calls, workflow_id: str, run_id: str) -> Move | None:
+async def unfinished_move(call: Calls, workflow_id: str, run_id: str) -> MarkedMove | None:
     """The move whose override this open run carries, if rescue set it, here or on an ancestor."""
     run = await Run.describe(call, workflow_id, run_id)
     return await standing_move(run) if run and run.open else None
 
 
-async def standing_move(run: Run, events: Sequence[HistoryEvent] | None = None) -> Move | None:
+async def standing_move(run: Run, events: Sequence[HistoryEvent] | None = None) -> MarkedMove | None:
     if not (target := pinned_version(run.override)):
         return None
     events = events or await run.events()
     if run.task_in_flight and _recorded_version(events) != target:
-        return Move(target.deployment_name, (run.base or target).build_id, target.build_id, event=0)
+        return MarkedMove(target.deployment_name, (run.base or target).build_id, target.build_id, event=0)
     workflow_id, inherited = run.workflow_id, False
     while not (change := _last_override_change(events)):
         start = events[0].workflow_execution_started_event_attributes
@@ -140,14 +140,14 @@ def _when_child_started(parent: Sequence[HistoryEvent], initiated: int) -> Seque
     return [*parent[:initiated], *sets]
 
 
-def _read_mark(event: HistoryEvent) -> Move | None:
+def _read_mark(event: HistoryEvent) -> MarkedMove | None:
     options = event.workflow_execution_options_updated_event_attributes
     if not (found := _MARK.fullmatch(options.identity)):
         return None
     if int(found[1]) > _FORMAT:
         raise PinwatchError(f"a newer pinwatch began this move (format {found[1]}); finish it with that one")
     fields, version = json.loads(found[2]), options.versioning_override.pinned.version
-    return Move(
+    return MarkedMove(
         deployment=version.deployment_name,
         source=fields["from"],
         target=version.build_id,

@@ -17,7 +17,7 @@ from pinwatch_operator.access import Access
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.prover import REHEARSER, Rehearsals
 
-_STAND_IN_REHEARSER = "pinwatch_ci.standin.rehearse:Rehearser"
+_STAND_IN_REHEARSER = "pinwatch_ci.standin.rehearse:StandInRehearser"
 
 
 @dataclass(frozen=True)

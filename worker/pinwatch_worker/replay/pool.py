@@ -21,7 +21,7 @@ from pinwatch_worker.replay.protocol import (
     REPLY_MARK,
     TOO_LARGE,
     Code,
-    Facts,
+    HistoryFacts,
     Job,
     Problem,
     Result,
@@ -205,7 +205,7 @@ class Pool:
             return result
 
     def _post_mortem(self, log: str, workflow_type: str) -> Result:
-        facts = Facts(workflow_type=workflow_type)
+        facts = HistoryFacts(workflow_type=workflow_type)
         if not _watchdog_fired(log):
             summary = "the runner process died while it had this history, as when it is killed for its memory"
             return Result("unknown", [Problem(summary, _last_line(log))], facts)

@@ -90,7 +90,7 @@ class Problem:
 
 
 @dataclass
-class Facts:
+class HistoryFacts:
     """What a history says about itself."""
 
     workflow_type: str = ""
@@ -121,7 +121,7 @@ class Trace:
 class Result:
     verdict: Verdict
     problems: list[Problem] = field(default_factory=list)
-    facts: Facts = field(default_factory=Facts)
+    facts: HistoryFacts = field(default_factory=HistoryFacts)
     trace: Trace | None = None
     uncompared: int = 0  # Tasks whose commands were replayed, but whose data could not be compared.
     lacks_activity: bool = False  # It replays, and fails only because an activity is not registered.
@@ -140,7 +140,7 @@ class Result:
     def from_json(cls, data: dict[str, Any]) -> Result:
         nested = {
             "problems": [Problem(**problem) for problem in data["problems"]],
-            "facts": Facts(**data["facts"]),
+            "facts": HistoryFacts(**data["facts"]),
             "trace": data["trace"] and Trace(**data["trace"]),
         }
         return cls(**{**data, **nested})

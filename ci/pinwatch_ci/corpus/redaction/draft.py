@@ -38,16 +38,16 @@ class Unit(NamedTuple):
         return cls(leaf.field if alone else "", type(leaf.value), leaf.value)
 
 
-class Choice(NamedTuple):
+class Replacement(NamedTuple):
     value: Value
     why: str = ""  # Why all or part of the original stays. Empty if nothing does.
 
 
-Plan = Mapping[Unit, Choice]
+Plan = Mapping[Unit, Replacement]
 
 
 @dataclass
-class Rules:
+class Policy:
     """What is the same in every attempt on one history."""
 
     vocabulary: Vocabulary
@@ -74,27 +74,27 @@ class Rules:
             self.redaction.bans(leaf.field) or leaf.value in self.banned
         )
 
-    def fixed(self, leaf: Leaf) -> Choice | None:
+    def fixed(self, leaf: Leaf) -> Replacement | None:
         """What a value becomes whatever the path, or None if it is to be made up."""
         value, role, vocabulary = leaf.value, leaf.role, self.vocabulary
         if role == "identity":
-            return Choice("")
+            return Replacement("")
         if value in ("", b"", NOT_RECORDED) or (role == "name" and value == self.own_queue):
-            return Choice(value)
+            return Replacement(value)
         if self.bans(leaf):
             return None
         if self.redaction.keep and (self.redaction.keeps(leaf.field) or value in self.named):
-            return Choice(value, NAMED)
+            return Replacement(value, NAMED)
         if isinstance(value, str):
             is_raised = leaf.sent and leaf.field.endswith("_info.type") and _CLASS_NAME.fullmatch(value)
             if role == "name" and (vocabulary.knows(value) or _LIBRARY_NAME.fullmatch(value) or is_raised):
-                return Choice(value)
-            return Choice(value, LITERAL) if value in vocabulary.literals else None
+                return Replacement(value)
+            return Replacement(value, LITERAL) if value in vocabulary.literals else None
         if role == "setting" and (value in (1, 2) or vocabulary.has_number(value)):
-            return Choice(value)
+            return Replacement(value)
         if role in ("seconds", "limit") and vocabulary.has_duration(float(value)):
-            return Choice(value)
-        return Choice(value) if isinstance(value, bool) else None
+            return Replacement(value)
+        return Replacement(value) if isinstance(value, bool) else None
 
     def usual(self, unit: Unit, role: str) -> Value:
         """The pseudonym. A long value gets the same in every history."""
@@ -123,7 +123,7 @@ class Rules:
 class Draft:
     """`replace` is called on each leaf, in the order of the history."""
 
-    rules: Rules
+    rules: Policy
     plan: Plan
     # What the code now sends in place of a value, so that the same goes wherever that value comes back.
     echoes: Mapping[Value, Value]
@@ -149,29 +149,31 @@ class Draft:
             self.originals[key] = leaf, choice.value
         return choice.value
 
-    def _choose(self, leaf: Leaf) -> Choice:
+    def _choose(self, leaf: Leaf) -> Replacement:
         value, unit = leaf.value, Unit.of(leaf)
         if leaf.role == "command id":
             if value not in self.ids:
                 guesses = [self._carry(str(value), short=short) for short in (True, False)]
                 guess, other = reversed(guesses) if leaf.field in self.counting else guesses
                 self.ids[value] = leaf, self.echoes.get(value, guess), other
-            return Choice(self.ids[value][1])
+            return Replacement(self.ids[value][1])
         if leaf.sent and leaf.role in ("value", "key", "name") and not self.rules.bans(leaf):
-            return Choice(self._sent(leaf, unit))
-        choice = self.plan.get(unit) or self._echo(leaf, unit) or Choice(self.rules.usual(unit, leaf.role))
+            return Replacement(self._sent(leaf, unit))
+        choice = (
+            self.plan.get(unit) or self._echo(leaf, unit) or Replacement(self.rules.usual(unit, leaf.role))
+        )
         if not leaf.sent and unit not in (units := self.made_up.setdefault(leaf.field, {})):
             units[unit] = choice.value
             if leaf.role in ("value", "key") and (type(value), value) not in self.originals:
                 self._came_in.append((str(value), str(choice.value)))
         return choice
 
-    def _echo(self, leaf: Leaf, unit: Unit) -> Choice | None:
+    def _echo(self, leaf: Leaf, unit: Unit) -> Replacement | None:
         if leaf.value in self.ids and (not unit.field or leaf.field.endswith("_id")):
-            return Choice(self.ids[leaf.value][1])
+            return Replacement(self.ids[leaf.value][1])
         if (new := self.echoes.get(leaf.value)) is None or self.rules.bans(leaf):
             return None
-        return Choice(new, FROM_THE_RUN if new == leaf.value else "")
+        return Replacement(new, FROM_THE_RUN if new == leaf.value else "")
 
     @property
     def _carried(self) -> dict[str, str]:

@@ -13,7 +13,7 @@ from pathlib import Path
 from google.protobuf.json_format import MessageToDict
 from temporalio.api.history.v1 import History
 
-from pinwatch_ci.corpus.redaction.draft import Rules
+from pinwatch_ci.corpus.redaction.draft import Policy
 from pinwatch_ci.corpus.redaction.origins import Origins
 from pinwatch_ci.corpus.redaction.other_source import read_folder
 from pinwatch_ci.corpus.redaction.pseudonyms import Pseudonyms
@@ -27,7 +27,7 @@ from pinwatch_ci.corpus.redaction.walk import Walker
 from pinwatch_worker.replay.compare import kinds
 from pinwatch_worker.replay.compare.steps import Step, paired
 from pinwatch_worker.replay.history.facts import attributes, read_facts
-from pinwatch_worker.replay.protocol import Facts, Job, Result
+from pinwatch_worker.replay.protocol import HistoryFacts, Job, Result
 from pinwatch_worker.replay.runner.engine import Engine
 
 _WITH_IDS = (kinds.ACTIVITY, kinds.LOCAL_ACTIVITY, kinds.CHILD, kinds.TIMER)
@@ -44,7 +44,7 @@ class Redactor:
         self._lessons: dict[str, Lessons] = {}
         self._telling_fields: dict[str, set[str]] = defaultdict(set)
 
-    async def run(self, history: History, facts: Facts, job: Job) -> Result:
+    async def run(self, history: History, facts: HistoryFacts, job: Job) -> Result:
         redaction = Redaction(**job.request["redaction"])
         attributes(history.events[0]).workflow_id = facts.workflow_id
         before = job.request["traced"] and Result.from_json(job.request["traced"])
@@ -70,7 +70,7 @@ class Redactor:
             part for name in (*redaction.keep, *redaction.never_keep) for part in name.split(".")
         )
         queue = attributes(history.events[0]).task_queue.name
-        rules = Rules(vocabulary, redaction, Pseudonyms(redaction.key or ""), facts.fingerprint, queue)
+        rules = Policy(vocabulary, redaction, Pseudonyms(redaction.key or ""), facts.fingerprint, queue)
         walker = Walker(history, vocabulary, self._converter)
         judge = _EngineJudge(self._engine, facts.namespace, encoded, sees_all=vocabulary.is_complete)
         assert before.trace
@@ -106,7 +106,7 @@ class _EngineJudge:
     def progress(self) -> None:
         self._engine.on_progress()
 
-    async def encode(self, history: History) -> Facts:
+    async def encode(self, history: History) -> HistoryFacts:
         """Puts the codec back on the events that had it."""
         facts = read_facts(history, Job(namespace=self._namespace))
         await self._engine.codec.encode(history, facts, self._encoded)

@@ -14,7 +14,7 @@ from pinwatch_ci.corpus.redaction.pseudonyms import SHORT
 from pinwatch_ci.corpus.redaction.quantities import MOMENT, quantity
 from pinwatch_ci.corpus.redaction.vocabulary import Vocabulary, words
 from pinwatch_worker.replay.history.facts import attributes
-from pinwatch_worker.replay.protocol import Facts
+from pinwatch_worker.replay.protocol import HistoryFacts
 
 _DAY = 86400
 _UUID = re.compile(r"[0-9a-f]{8}(?:-?[0-9a-f]{4}){3}-?[0-9a-f]{12}|\b[0-9a-f]{8}\b", re.IGNORECASE)
@@ -30,7 +30,7 @@ _RANDOM_WORDS_PER_EVENT = 16
 
 
 class Origins:
-    def __init__(self, history: History, facts: Facts, vocabulary: Vocabulary) -> None:
+    def __init__(self, history: History, facts: HistoryFacts, vocabulary: Vocabulary) -> None:
         self._vocabulary, self._events = vocabulary, len(history.events)
         self.seeds: Collection[int] = ()  # Of workflow.random(). Known after the first replay.
         start = attributes(history.events[0])

@@ -15,7 +15,7 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import TypeVar
 
-from pinwatch_ci.corpus.redaction.draft import Choice, Plan, Unit
+from pinwatch_ci.corpus.redaction.draft import Plan, Replacement, Unit
 from pinwatch_ci.corpus.redaction.guard import shares_a_part
 from pinwatch_ci.corpus.redaction.quantities import quantity
 from pinwatch_ci.corpus.redaction.request import Withheld
@@ -53,15 +53,15 @@ async def fewest(
     return await fewest(holds, first, [*given, *second]) + second
 
 
-def _real(units: Iterable[Unit]) -> dict[Unit, Choice]:
-    return {unit: Choice(unit.value) for unit in units}
+def _real(units: Iterable[Unit]) -> dict[Unit, Replacement]:
+    return {unit: Replacement(unit.value) for unit in units}
 
 
 class Search:
     def __init__(self, trial: Trial, lessons: Lessons) -> None:
         self._trial, self._lessons = trial, lessons
         self._substitutes = Substitutes(trial.rules, trial.origins)
-        self._plan: dict[Unit, Choice] = {}
+        self._plan: dict[Unit, Replacement] = {}
         self._left: dict[
             Unit, str
         ] = {}  # Those that still have their real value, each with a field it is in.
@@ -95,7 +95,7 @@ class Search:
             raise Withheld(await self._obstacle(stuck))
         stayed = {unit: str(self._may_stay(unit)) for unit in self._left}
         self._lessons.stayed.update(stayed)
-        return {**self._plan, **{unit: Choice(unit.value, why) for unit, why in stayed.items()}}
+        return {**self._plan, **{unit: Replacement(unit.value, why) for unit, why in stayed.items()}}
 
     def _may_stay(self, unit: Unit) -> str | None:
         if unit in self._banned:
@@ -106,7 +106,7 @@ class Search:
         return self._substitutes.may_stay(unit)
 
     def _as_before(self) -> Plan:
-        plan: dict[Unit, Choice] = {}
+        plan: dict[Unit, Replacement] = {}
         for name in self._lessons.fields & self._fields.keys():
             if way := self._lessons.ways.get(name):
                 plan |= self._offer(self._fields[name], way)
@@ -116,7 +116,7 @@ class Search:
             )
             for unit in set(self._fields[name]) - self._banned:
                 if unit in self._lessons.stayed or (counts and self._may_stay(unit) == SMALL):
-                    plan[unit] = Choice(unit.value, self._lessons.stayed.get(unit, SMALL))
+                    plan[unit] = Replacement(unit.value, self._lessons.stayed.get(unit, SMALL))
         return plan
 
     async def _narrow(self) -> None:
@@ -178,13 +178,13 @@ class Search:
         )
         return way.keeping(await fewest(holds, pieces[::-1]) if pieces and await holds(pieces) else ())
 
-    def _offer(self, units: Sequence[Unit], way: Way, *, vetted: bool = True) -> dict[Unit, Choice]:
+    def _offer(self, units: Sequence[Unit], way: Way, *, vetted: bool = True) -> dict[Unit, Replacement]:
         new = {unit: self._substitutes.offer(unit.value, way) for unit in units}
         new = {unit: value for unit, value in new.items() if value is not None}
         if way.why == RANGE:
             new = _in_the_same_order(new)
         return {
-            unit: Choice(value, way.why)
+            unit: Replacement(value, way.why)
             for unit, value in new.items()
             if not (vetted and (value == unit.value or shares_a_part(unit.value, value, self._trial.origins)))
             and not (way.pieces and unit in self._banned)

@@ -13,7 +13,7 @@ from fractions import Fraction
 from random import Random
 from typing import Any
 
-from pinwatch_ci.corpus.redaction.draft import LITERAL, Rules, Unit
+from pinwatch_ci.corpus.redaction.draft import LITERAL, Policy, Unit
 from pinwatch_ci.corpus.redaction.forms import low_digits, specimen, with_check_digits
 from pinwatch_ci.corpus.redaction.origins import Origins
 from pinwatch_ci.corpus.redaction.pseudonyms import as_text
@@ -48,7 +48,7 @@ class Way:
 class Substitutes:
     """For one history. Equal values get equal substitutes, whichever fields they stand in."""
 
-    def __init__(self, rules: Rules, origins: Origins) -> None:
+    def __init__(self, rules: Policy, origins: Origins) -> None:
         self._rules, self._origins, self._vocabulary = rules, origins, rules.vocabulary
 
     def offer(self, value: Any, way: Way) -> Any:

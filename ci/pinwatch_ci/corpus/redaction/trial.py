@@ -15,7 +15,7 @@ from typing import Any, Protocol
 
 from temporalio.api.history.v1 import History, HistoryEvent
 
-from pinwatch_ci.corpus.redaction.draft import FROM_THE_RUN, Draft, Plan, Rules, Unit
+from pinwatch_ci.corpus.redaction.draft import FROM_THE_RUN, Draft, Plan, Policy, Unit
 from pinwatch_ci.corpus.redaction.guard import Guard, needles
 from pinwatch_ci.corpus.redaction.origins import Origins
 from pinwatch_ci.corpus.redaction.request import Withheld
@@ -64,7 +64,7 @@ def course(result: Result) -> object:
 
 class Trial:
     def __init__(
-        self, history: History, before: Result, rules: Rules, origins: Origins, walker: Walker, judge: Judge
+        self, history: History, before: Result, rules: Policy, origins: Origins, walker: Walker, judge: Judge
     ) -> None:
         self.rules, self.origins = rules, origins
         self.made_up: Mapping[str, Collection[Unit]] = {}  # What came in, by field. Known after a first try.

@@ -89,18 +89,20 @@ def command(
 
     from pinwatch_ci.corpus.again import redact_again
     from pinwatch_ci.corpus.capture import capture, opened, redaction
-    from pinwatch_ci.corpus.histories import Files, Runs
+    from pinwatch_ci.corpus.histories import Files, LiveRuns
 
     async def run() -> Report:
         how = redaction(os.environ.get("PINWATCH_REDACTION_KEY"), keep, never_keep, redact=not no_redact)
         if again:
             with opened(into, how, save_fields=save_fields) as (corpus, how):
                 return await redact_again(corpus, candidate, how, namespace)
-        source: Files | Runs
+        source: Files | LiveRuns
         if files:
             source = Files.under(files, namespace)
         else:
-            source = await Runs.connect(address, namespace, profile, query=query, limit=limit, private=True)
+            source = await LiveRuns.connect(
+                address, namespace, profile, query=query, limit=limit, private=True
+            )
         with opened(into, how, save_fields=save_fields) as (corpus, how):
             return await capture(source, corpus, candidate, how, per_path=None if keep_all else per_path)
 

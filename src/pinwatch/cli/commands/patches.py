@@ -36,12 +36,14 @@ def command(
     """
     import asyncio
 
-    from pinwatch_ci.corpus.histories import Files, Runs
+    from pinwatch_ci.corpus.histories import Files, LiveRuns
     from pinwatch_ci.gate.patches import audit_patches
 
     async def run() -> Report:
         files = Files.under(paths or [path for path in [Path("histories")] if path.is_dir()], namespace)
-        runs = await Runs.connect(address, namespace, profile, open_only=True) if live or address else None
+        runs = (
+            await LiveRuns.connect(address, namespace, profile, open_only=True) if live or address else None
+        )
         return await audit_patches(files, candidate, runs)
 
     with clear_errors(output_format, lists=("patches", "findings")):

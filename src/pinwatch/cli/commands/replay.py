@@ -60,13 +60,13 @@ def command(
 
     import asyncio
 
-    from pinwatch_ci.corpus.histories import Runs
+    from pinwatch_ci.corpus.histories import LiveRuns
     from pinwatch_ci.gate.run import run_gate
 
     async def replay() -> Report:
         runs = None
         if live is not None:
-            runs = await Runs.connect(
+            runs = await LiveRuns.connect(
                 address, namespace, profile, query=live, open_only=True, private=not settings["show_values"]
             )
         return await run_gate(paths, candidate, live=runs, namespace=namespace, **settings)

@@ -98,7 +98,7 @@ def command(
     from pinwatch_operator.rescue.journal import default_path
     from pinwatch_operator.rescue.rescue import rescue
     from pinwatch_operator.rescue.selection import Selection
-    from pinwatch_operator.rescue.settings import Settings
+    from pinwatch_operator.rescue.settings import RescueSettings
     from pinwatch_worker.connection import connect_to
     from pinwatch_worker.runtime import quiet_runtime
 
@@ -117,7 +117,7 @@ def command(
             return await rescue(
                 client,
                 selection,
-                Settings(journal=journal or default_path(), **settings),
+                RescueSettings(journal=journal or default_path(), **settings),
                 code=code.start if code.is_named else None,
                 fallback=code.start if kube else None,
             )

@@ -14,7 +14,7 @@ from temporalio.common import RawValue
 
 from pinwatch_worker.replay.history.descriptors import is_map, is_repeated, leads_to
 from pinwatch_worker.replay.history.facts import attributes
-from pinwatch_worker.replay.protocol import Facts
+from pinwatch_worker.replay.protocol import HistoryFacts
 
 # The SDK sends these past the codec.
 _NEVER_ENCODED = {"search_attributes", "header"}
@@ -32,7 +32,9 @@ class Codec:
             data_converter, payload_converter_class=converter.DefaultPayloadConverter
         )
 
-    async def decode(self, history: History, facts: Facts, only: Collection[int] | None = None) -> set[int]:
+    async def decode(
+        self, history: History, facts: HistoryFacts, only: Collection[int] | None = None
+    ) -> set[int]:
         """Decode in place, and return the ids of the events that had encoded payloads."""
         encoded = set()
         for event, payloads, coder in self._payloads(history, facts, only):
@@ -42,13 +44,13 @@ class Codec:
                 _replace(payloads, [value.payload for value in values])
         return encoded
 
-    async def encode(self, history: History, facts: Facts, only: Collection[int]) -> None:
+    async def encode(self, history: History, facts: HistoryFacts, only: Collection[int]) -> None:
         for _, payloads, coder in self._payloads(history, facts, only):
             if coder.payload_codec:
                 _replace(payloads, await coder.payload_codec.encode(list(payloads)))
 
     def _payloads(
-        self, history: History, facts: Facts, only: Collection[int] | None
+        self, history: History, facts: HistoryFacts, only: Collection[int] | None
     ) -> Iterator[tuple[HistoryEvent, Any, converter.DataConverter]]:
         for event in history.events if self.active else ():
             if only is None or event.event_id in only:
@@ -89,7 +91,7 @@ def _sequences(message: Any) -> Iterator[Any]:
                     yield from _sequences(child)
 
 
-def _context(event: HistoryEvent, history: History, facts: Facts) -> converter.SerializationContext:
+def _context(event: HistoryEvent, history: History, facts: HistoryFacts) -> converter.SerializationContext:
     name, body = event.WhichOneof("attributes") or "", attributes(event)
     if name.startswith(("activity_task", "marker")):
         return _activity_context(body, history, facts, local=name.startswith("marker"))
@@ -102,7 +104,7 @@ def _context(event: HistoryEvent, history: History, facts: Facts) -> converter.S
 
 
 def _activity_context(
-    body: Any, history: History, facts: Facts, *, local: bool
+    body: Any, history: History, facts: HistoryFacts, *, local: bool
 ) -> converter.SerializationContext:
     if local:
         marker = converter.default().payload_converter.from_payloads(body.details["data"].payloads)[0]

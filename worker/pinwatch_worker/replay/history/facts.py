@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 from temporalio.api.enums.v1 import EventType, VersioningBehavior
 from temporalio.api.history.v1 import History, HistoryEvent
 
-from pinwatch_worker.replay.protocol import Facts, Job
+from pinwatch_worker.replay.protocol import HistoryFacts, Job
 
 PATCH_MARKER = "core_patch"
 LOCAL_ACTIVITY_MARKER = "core_local_activity"
@@ -113,10 +113,10 @@ def _is_pinned(task: Any, override: Any) -> bool:
     return task.versioning_behavior == VersioningBehavior.VERSIONING_BEHAVIOR_PINNED and not unpinned
 
 
-def read_facts(history: History, job: Job) -> Facts:
+def read_facts(history: History, job: Job) -> HistoryFacts:
     first, last = history.events[0], history.events[-1]
     start = first.workflow_execution_started_event_attributes
-    facts = Facts(
+    facts = HistoryFacts(
         workflow_type=start.workflow_type.name,
         workflow_id=start.workflow_id or job.workflow_id,
         namespace=job.namespace or start.parent_workflow_namespace,

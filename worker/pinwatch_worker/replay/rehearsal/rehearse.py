@@ -19,7 +19,7 @@ from pinwatch_worker.replay.compare import kinds
 from pinwatch_worker.replay.compare.steps import Step
 from pinwatch_worker.replay.history.facts import CLOSING, attributes
 from pinwatch_worker.replay.history.timeline import Timeline
-from pinwatch_worker.replay.protocol import WAKE_SIGNAL, Facts, Job, Problem, Result
+from pinwatch_worker.replay.protocol import WAKE_SIGNAL, HistoryFacts, Job, Problem, Result
 from pinwatch_worker.replay.rehearsal import position
 from pinwatch_worker.replay.rehearsal.activities import argument_problem, find
 from pinwatch_worker.replay.rehearsal.judge import Rehearsal, Task
@@ -49,7 +49,7 @@ class Rehearser:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine
 
-    async def run(self, history: History, facts: Facts, job: Job) -> Result:
+    async def run(self, history: History, facts: HistoryFacts, job: Job) -> Result:
         events, private = list(history.events), job.request["private"]
         if events[-1].event_type in CLOSING:
             return await self._engine.judge(history, facts)
@@ -88,7 +88,7 @@ class Rehearser:
         rehearsal = await self._with_activities(rehearsal, history, facts, [*steps, *beyond.steps], private)
         return replace(result, answer=asdict(rehearsal))
 
-    async def _beyond_local_activities(self, tried: History, facts: Facts, turns: int) -> _Beyond:
+    async def _beyond_local_activities(self, tried: History, facts: HistoryFacts, turns: int) -> _Beyond:
         """`turns` is how many activations the task has without their results."""
         branches: list[list[Step]] = []
         untried: list[list[bool]] = [[]]
@@ -109,7 +109,7 @@ class Rehearser:
         failures = [[step for step in branch if step.kind is kinds.FAILURE] for branch in branches]
         return _Beyond([step for branch in branches for step in branch], failures[0] if all(failures) else ())
 
-    async def _woken(self, events: Sequence[HistoryEvent], facts: Facts) -> Replay | None:
+    async def _woken(self, events: Sequence[HistoryEvent], facts: HistoryFacts) -> Replay | None:
         """None unless the SDK rejected the wake for want of a handler."""
         replay = await self._engine.replay(with_wake(events), facts)
         unseen = any(
@@ -118,7 +118,12 @@ class Rehearser:
         return replay if unseen else None
 
     async def _with_activities(
-        self, rehearsal: Rehearsal, history: History, facts: Facts, steps: Sequence[Step], private: bool
+        self,
+        rehearsal: Rehearsal,
+        history: History,
+        facts: HistoryFacts,
+        steps: Sequence[Step],
+        private: bool,
     ) -> Rehearsal:
         candidate = self._engine.candidate
         own_queue = attributes(history.events[0]).task_queue.name

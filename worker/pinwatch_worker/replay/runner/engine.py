@@ -26,7 +26,7 @@ from pinwatch_worker.replay.compare.values import Known
 from pinwatch_worker.replay.history.codec import Codec
 from pinwatch_worker.replay.history.facts import CLOSING, attributes, digest
 from pinwatch_worker.replay.history.outline import Outline
-from pinwatch_worker.replay.protocol import Facts, Problem, Result, Trace, Verdict
+from pinwatch_worker.replay.protocol import HistoryFacts, Problem, Result, Trace, Verdict
 from pinwatch_worker.replay.runner import explain
 from pinwatch_worker.replay.runner.candidate import LoadedCode, shown
 from pinwatch_worker.replay.runner.guesses import Guess
@@ -66,7 +66,7 @@ class Engine:
         return {"sources": self.candidate.sources()}
 
     async def judge(
-        self, history: History, facts: Facts, *, trace: bool = False, registered: bool = False
+        self, history: History, facts: HistoryFacts, *, trace: bool = False, registered: bool = False
     ) -> Result:
         """Like `replay`, with the lines at fault. With `registered`, the app must have the activities."""
 
@@ -105,7 +105,7 @@ class Engine:
                     summary += f"register on task queue {queue}, so every such run would stop there"
                     yield Problem(summary, event=event.event, where=command.where)
 
-    async def replay(self, history: History, facts: Facts, *, trace: bool = False) -> Replay:
+    async def replay(self, history: History, facts: HistoryFacts, *, trace: bool = False) -> Replay:
         types = self.candidate.types
         if facts.workflow_type not in types and None not in types:
             summary = f"workflow type {facts.workflow_type} is not registered: the code has "
@@ -134,7 +134,7 @@ class Engine:
             ]
 
     async def with_guess(
-        self, history: History, facts: Facts, guess: Guess
+        self, history: History, facts: HistoryFacts, guess: Guess
     ) -> tuple[list[Step], Problem | None]:
         """All commands, and the crash if there is one, when unfinished local activities return `guess`."""
         seen = _observation(history, Outline.of(history), guess=guess)
@@ -144,7 +144,9 @@ class Engine:
             matching, seen, self.candidate
         )
 
-    async def _once(self, history: History, facts: Facts, outline: Outline, tracer: Tracer | None) -> Replay:
+    async def _once(
+        self, history: History, facts: HistoryFacts, outline: Outline, tracer: Tracer | None
+    ) -> Replay:
         seen = _observation(history, outline, tracer=tracer, shapes={} if self._wants_shapes else None)
         await self._replayers.run(history, facts, seen)
         matching = Matching(copy.deepcopy(history) if self.codec.active else history, seen.commands)
@@ -159,7 +161,7 @@ class Engine:
         return Replay(result, seen, matching.recorded, matching.emitted, matching.faithful)
 
     async def _verdict(
-        self, matching: Matching, facts: Facts, seen: Observation
+        self, matching: Matching, facts: HistoryFacts, seen: Observation
     ) -> tuple[Verdict, list[Problem]]:
         if _UNLISTED and (problem := explain.not_understood(seen, _UNLISTED)):
             return "unknown", [problem]

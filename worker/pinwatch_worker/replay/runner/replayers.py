@@ -14,7 +14,7 @@ from temporalio.runtime import Runtime, TelemetryConfig
 from temporalio.worker import Replayer, WorkflowReplayResult
 
 from pinwatch_worker.replay.history.codec import Codec
-from pinwatch_worker.replay.protocol import Facts, Refusal
+from pinwatch_worker.replay.protocol import HistoryFacts, Refusal
 from pinwatch_worker.replay.runner.candidate import LoadedCode
 from pinwatch_worker.replay.runner.converter import for_replay
 from pinwatch_worker.replay.runner.observation import Observation, WatchedRunner, Watching
@@ -31,7 +31,7 @@ class Replayers:
         self._prepared: set[str] = set()
         self._next: WorkflowHistory
 
-    async def run(self, history: History, facts: Facts, seen: Observation) -> None:
+    async def run(self, history: History, facts: HistoryFacts, seen: Observation) -> None:
         if facts.namespace not in self._by_namespace:
             self._by_namespace[facts.namespace] = await self._start(facts.namespace)
         self._watchdog.progressed()

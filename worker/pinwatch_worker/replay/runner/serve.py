@@ -25,7 +25,7 @@ from pinwatch_worker.replay.protocol import (
     REPLY_MARK,
     SENT,
     Code,
-    Facts,
+    HistoryFacts,
     Job,
     Problem,
     Refusal,
@@ -42,7 +42,7 @@ class _Runner:
     def __init__(self, jobs: BinaryIO, replies: BinaryIO, timeout: float) -> None:
         self._jobs, self._replies, self._timeout = jobs, replies, timeout
         self._watchdog = Watchdog(timeout)
-        self._facts: Facts | None = None  # Of the job in hand. None until the first.
+        self._facts: HistoryFacts | None = None  # Of the job in hand. None until the first.
         self._handlers: dict[str, Any] = {}
 
     def reply(self, **message: Any) -> None:
@@ -76,7 +76,7 @@ class _Runner:
             if "job" not in request:
                 self.reply(**await self._engine.describe())
                 continue
-            self._facts, job = Facts(), Job(**request["job"])
+            self._facts, job = HistoryFacts(), Job(**request["job"])
             try:
                 data = self._jobs.read(request["size"])
                 self._watchdog.timeout = self._timeout + len(data) / _BYTES_PER_SECOND

@@ -12,7 +12,7 @@ from pinwatch_operator.snapshot.temporal import Runs, Unread
 
 
 @dataclass(frozen=True, kw_only=True)
-class Problem:
+class Symptom:
     message: str
     about: Version | str | None = None  # A version, or a deployment.
     namespace: str | None = None
