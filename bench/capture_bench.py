@@ -9,8 +9,9 @@ import time
 from bench.ledger import app, runs
 from bench.measure import PINWATCH, Row, Timing, timed
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import TemporalServer, connection_variables
+from pinwatch.local.temporal import connection_variables
 from pinwatch_core.programs import tool
+from tests.support.server import TemporalServer
 
 CODE = ["--app", "bench.ledger.app:packed"]
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from bench.measure import PINWATCH, Row, Timing, timed
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import TemporalServer, connection_variables
+from pinwatch.local.temporal import connection_variables
 from pinwatch_operator.collect.pollers import read_queue
 from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue
 from pinwatch_operator.temporal.calls import Calls
@@ -14,6 +14,7 @@ from tests.support.cluster import Cluster
 from tests.support.kube import Site
 from tests.support.limits import STOCK
 from tests.support.operator import Operator
+from tests.support.server import TemporalServer
 from tests.support.workers import Fleet
 
 

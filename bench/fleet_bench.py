@@ -11,12 +11,12 @@ import yaml
 from bench.detect_bench import peak_mb, until_reported
 from bench.measure import PINWATCH, Row, Timing, timed
 from bench.parcel_fleet import Versions
-from pinwatch.local.temporal import TemporalServer
 from tests.support.cluster import Cluster
 from tests.support.helm import of_kind, render
 from tests.support.kube import Site, settled
 from tests.support.limits import STOCK
 from tests.support.operator import Operator
+from tests.support.server import TemporalServer
 
 DEPLOYMENTS, BUILDS, PODS = 50, ("v1", "v2", "v3", "v4"), 3
 VALUES = {

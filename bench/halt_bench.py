@@ -5,12 +5,13 @@ import statistics
 import time
 
 from bench.measure import Row, Timing
-from pinwatch.local.temporal import TemporalServer, set_current, set_ramp
+from pinwatch.local.temporal import set_current, set_ramp
 from tests.apps.tolls import FAULTS
 from tests.support.cluster import Cluster
 from tests.support.kube import Site, condition
 from tests.support.limits import STOCK
 from tests.support.operator import Operator
+from tests.support.server import TemporalServer
 from tests.support.simulation import healthy_release_is_condemned, seconds_to_condemn_40_against_2
 from tests.support.tolls import routing, start_build, traffic
 from tests.support.workers import Fleet

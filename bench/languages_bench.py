@@ -4,8 +4,8 @@ import json
 import shlex
 
 from bench.measure import PINWATCH, Row, timed
-from pinwatch.local.temporal import TemporalServer
 from tests.polyglot.workers import record, worker_command
+from tests.support.server import TemporalServer
 
 _TARGETS = {"go": "under 20 s", "typescript": "1x"}
 

@@ -14,11 +14,12 @@ from temporalio.worker import Replayer
 
 from bench.measure import Row, Timing, timed
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import TemporalServer, connection_variables
 from pinwatch_renewal.domain.timing import Timing as Durations
 from pinwatch_renewal.workflows.cycle import LeaseRenewal
 from tests.pipeline.harness import SETTINGS
+from pinwatch.local.temporal import connection_variables
 from tests.support.renewal import RENEWAL, TOKEN, Renewals, run_schedule
+from tests.support.server import TemporalServer
 
 _REQUESTS = 25
 _REPLAYS = 10

@@ -6,7 +6,7 @@ import sys
 
 from bench.ledger import app, runs
 from bench.measure import PINWATCH, Row, timed
-from pinwatch.local.temporal import TemporalServer
+from tests.support.server import TemporalServer
 
 
 async def corpora(folder):

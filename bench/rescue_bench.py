@@ -9,7 +9,6 @@ from bench.ledger import app, runs
 from bench.measure import PINWATCH, Row, Timing, timed
 from pinwatch.local.processes import eventually
 from pinwatch.local.temporal import (
-    TemporalServer,
     WorkerProcess,
     connection_variables,
     set_current,
@@ -18,6 +17,7 @@ from pinwatch_core import visibility
 from pinwatch_core.programs import tool
 from pinwatch_worker.concurrency import for_each
 from tests.support.limits import STOCK
+from tests.support.server import TemporalServer
 
 DEPLOYMENT = "books/ledger"
 STOCK_RUNS = 30  # The stock way takes the same time for each run, so a sample is enough.

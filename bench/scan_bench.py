@@ -6,13 +6,14 @@ from collections import Counter
 
 from bench.measure import PINWATCH, Row, Timing, timed
 from bench.parcel_fleet import Versions
-from pinwatch.local.temporal import TemporalServer, connection_variables
+from pinwatch.local.temporal import connection_variables
 from pinwatch_operator.access import Access
 from pinwatch_operator.assessment import assess
 from pinwatch_operator.collect.pace import CONTINUOUS
 from pinwatch_operator.scan import Scanner
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.limits import STOCK
+from tests.support.server import TemporalServer
 
 
 async def list_and_describe(client):

@@ -14,12 +14,13 @@ import time
 from collections import Counter
 from pathlib import Path
 
-from pinwatch.local.temporal import TemporalServer, set_current
+from pinwatch.local.temporal import set_current
 from tests.support.cluster import Cluster
 from tests.support.courier import launch_courier, registered
 from tests.support.kube import Site
 from tests.support.limits import STOCK
 from tests.support.operator import Operator
+from tests.support.server import TemporalServer
 from tests.support.workers import Fleet
 
 BUILDS = ("v1", "go", "v2", "v3")

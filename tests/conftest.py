@@ -5,7 +5,7 @@ import os
 import pytest
 from hypothesis import settings
 
-from pinwatch.local import temporal as servers
+from tests.support import server as servers
 from tests.support.cluster import Cluster
 from tests.support.kube import Site
 from tests.support.real_temporal import RealTemporalServer

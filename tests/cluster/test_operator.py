@@ -5,7 +5,7 @@ import signal
 import pytest
 
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import TemporalServer, set_current
+from pinwatch.local.temporal import set_current
 from pinwatch_core.kube import open_cluster
 from pinwatch_operator.access import Access, ClusterScope
 from pinwatch_operator.assessment import assess
@@ -21,6 +21,7 @@ from tests.support.cli import pinwatch_async
 from tests.support.cluster import Cluster, minimal_crd
 from tests.support.kube import Site, condition, settled
 from tests.support.operator import Operator, fetch
+from tests.support.server import TemporalServer
 
 ORPHANED = "OrphanedPinnedWorkflows"
 

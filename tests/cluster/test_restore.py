@@ -5,11 +5,12 @@ import asyncio
 import pytest
 
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import FAST, TemporalServer, set_current
+from pinwatch.local.temporal import FAST, set_current
 from tests.support.checking import check, found, run_printed
 from tests.support.cli import pinwatch_async
 from tests.support.kube import TEMPLATE
 from tests.support.operator import Operator
+from tests.support.server import TemporalServer
 
 CONFIGURED = {
     "spec": {

@@ -2,9 +2,10 @@
 
 import pytest
 
-from pinwatch.local.temporal import FAST, TemporalServer
+from pinwatch.local.temporal import FAST
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.kube import TEMPLATE, condition
+from tests.support.server import TemporalServer
 from tests.support.workers import Fleet
 
 UNREGISTERED = "BuildIdNotRegistered"

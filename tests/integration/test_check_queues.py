@@ -10,7 +10,7 @@ from temporalio.api.workflowservice import v1 as api
 from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleIntervalSpec, ScheduleSpec
 
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import FAST, TemporalServer, set_current
+from pinwatch.local.temporal import FAST, set_current
 from pinwatch_core import visibility
 from pinwatch_operator.access import Access
 from pinwatch_operator.assessment import assess
@@ -22,6 +22,7 @@ from pinwatch_operator.thresholds import Thresholds
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.cli import pinwatch_async
 from tests.support.courier import launch_courier, registered
+from tests.support.server import TemporalServer
 from tests.support.workers import Fleet
 
 QUICK = ("--threshold", "silent-after=8s", "--threshold", "unserved-after=3s")

@@ -14,8 +14,8 @@ from temporalio.client import (
 )
 
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import TemporalServer
 from tests.support.checking import check, found, run_printed, until_found
+from tests.support.server import TemporalServer
 from tests.support.workers import Fleet
 
 IMPATIENT = ("--threshold", "schedule-overdue-after=1s")

@@ -10,7 +10,7 @@ from temporalio.client import Schedule, ScheduleActionStartWorkflow, ScheduleInt
 from temporalio.common import PinnedVersioningOverride, WorkerDeploymentVersion
 
 from pinwatch.local.processes import eventually, free_port
-from pinwatch.local.temporal import FAST, TemporalServer, set_current, set_ramp
+from pinwatch.local.temporal import FAST, set_current, set_ramp
 from pinwatch_core import visibility
 from pinwatch_operator.access import Access
 from pinwatch_operator.scan import Scanner
@@ -18,6 +18,7 @@ from pinwatch_operator.thresholds import Thresholds
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.cli import pinwatch_async
 from tests.support.courier import launch_courier
+from tests.support.server import TemporalServer
 from tests.support.workers import Fleet
 
 QUICK = ("--threshold", "silent-after=8s")

@@ -7,12 +7,12 @@ from collections import Counter, deque
 import pytest
 
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import TemporalServer
 from pinwatch_renewal.domain.lease import Address
 from pinwatch_renewal.domain.messages import Choice, Decision
 from pinwatch_renewal.services import open_services
 from tests.support.postgres import postgres_server
 from tests.support.renewal import Renewals, run_schedule
+from tests.support.server import TemporalServer
 
 CYCLES = 1000
 LANES = 16

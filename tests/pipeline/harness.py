@@ -6,12 +6,12 @@ import logging
 import shutil
 from unittest import mock
 
-from pinwatch.local.temporal import TemporalServer
 from pinwatch_renewal import intake
 from pinwatch_renewal.adapters.sql.database import Database
 from tests.pipeline.invariants import outcome
 from tests.pipeline.sites import Site, open_site
 from tests.pipeline.trial import Trial
+from tests.support.server import TemporalServer
 
 _AT_ONCE = 10
 # A stock server rounds every timer, and so every retry, up to a second.

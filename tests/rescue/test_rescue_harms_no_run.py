@@ -9,11 +9,12 @@ from temporalio.common import PinnedVersioningOverride
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch.local.processes import eventually
-from pinwatch.local.temporal import FAST, TemporalServer, set_current
+from pinwatch.local.temporal import FAST, set_current
 from pinwatch_operator.temporal.marks import mark
 from pinwatch_operator.temporal.runs import pin
 from tests.rescue.depot import DEPLOYMENT, Depot
 from tests.rescue.differential.trial import Trial
+from tests.support.server import TemporalServer
 
 V1, V2 = Version(DEPLOYMENT, "v1"), Version(DEPLOYMENT, "v2")
 TO_V2 = ("--build", "v1", "--to", "v2")

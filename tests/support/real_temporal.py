@@ -17,8 +17,9 @@ from temporalio.api.workflowservice import v1 as api
 from temporalio.service import RPCError
 
 from pinwatch.local.processes import free_port
-from pinwatch.local.temporal import FAST, TemporalServer
+from pinwatch.local.temporal import FAST
 from tests.support.postgres import postgres_server
+from tests.support.server import TemporalServer
 
 # New namespaces would otherwise take ten seconds to show.
 QUICK_NAMESPACES = {"system.namespaceCacheRefreshInterval": "1s"}

@@ -8,12 +8,12 @@ from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
+from pinwatch_core.listing import DOWNLOADS_AT_ONCE, matching_runs
 from pinwatch_core.visibility import PINNED, USED_VERSIONS, VERSION, literal
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import unfinished_move
 from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
-from pinwatch_worker.replay.download import DOWNLOADS_AT_ONCE, matching_runs
 
 # Heirs of an override, and runs that never had a task, bear no trace of the build that they left. They are
 # looked for among this many of the deployment's newest runs.

@@ -11,7 +11,6 @@ from datetime import timedelta
 from pathlib import Path
 from typing import Any, Self
 
-from google.protobuf.duration_pb2 import Duration
 from temporalio.api.enums.v1 import RoutingConfigUpdateState
 from temporalio.api.workflowservice import v1 as api
 from temporalio.client import Client
@@ -34,17 +33,13 @@ FAST: Mapping[str, Any] = {
 
 
 class TemporalServer:
-    """With `persistent`, the data is in a file and survives `stop` and `start`."""
-
-    def __init__(self, folder: Path, settings: Mapping[str, Any] = FAST, *, persistent: bool = False) -> None:
+    def __init__(self, folder: Path, settings: Mapping[str, Any] = FAST) -> None:
         self.folder = folder
         port = free_port()
         self.address = f"127.0.0.1:{port}"
         self._runtime = quiet_runtime()
         self._command: list[str | Path] = [tool("temporal"), "server", "start-dev", "--headless"]
         self._command += ["--ip", "127.0.0.1", "--port", str(port), "--log-level", "error"]
-        if persistent:
-            self._command += ["--db-filename", folder / "temporal.db"]
         for name, value in settings.items():
             self._command += ["--dynamic-config-value", f"{name}={json.dumps(value)}"]
 
@@ -70,17 +65,6 @@ class TemporalServer:
 
     async def client(self, namespace: str = "default", **options: Any) -> Client:
         return await Client.connect(self.address, namespace=namespace, runtime=self._runtime, **options)
-
-    async def new_namespace(self, name: str | None = None, **client_options: Any) -> Client:
-        name = name or f"ns-{uuid.uuid4().hex[:8]}"
-        client = await self.client(name, **client_options)
-        await client.workflow_service.register_namespace(
-            api.RegisterNamespaceRequest(
-                namespace=name, workflow_execution_retention_period=Duration(seconds=86400)
-            )
-        )
-        await eventually(lambda: self._serves(name), f"namespace {name}")
-        return client
 
     async def _serves(self, namespace: str) -> bool:
         try:

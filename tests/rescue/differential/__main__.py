@@ -6,8 +6,8 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from pinwatch.local.temporal import TemporalServer
 from tests.rescue.differential.trial import Trial
+from tests.support.server import TemporalServer
 
 SEEDS_AT_ONCE = 125
 
