@@ -11,22 +11,16 @@ from dataclasses import replace
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
-from temporalio.client import Client
-from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.envconfig import ClientConfigProfile
 
 from pinwatch_operator.access import Access, ClusterScope, Endpoint
-from pinwatch_operator.collect.builds import read_build
 from pinwatch_operator.collect.namespace import NamespaceReader
 from pinwatch_operator.collect.pace import ONCE, Cadence
 from pinwatch_operator.kube_name import KubeName
-from pinwatch_operator.liveness import Liveness, liveness
 from pinwatch_operator.sight import Sight
 from pinwatch_operator.snapshot import Gap, Snapshot
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.snapshot.namespace import NamespaceState
-from pinwatch_operator.snapshot.temporal import Build
-from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError
@@ -171,8 +165,3 @@ async def one_scan(
         scope = replace(scope, namespaces=(place.namespace,))
     async with open_cluster(access.context) as kube:
         yield Scanner(access, limits, cluster=ClusterReader(kube, scope, limits, continuous=False), only=only)
-
-
-async def look_at_build(client: Client, version: Version) -> tuple[Build, Liveness]:
-    build = await read_build(Calls(client, patient=True), version)
-    return build, liveness(build, Thresholds())

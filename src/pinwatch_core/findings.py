@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any
@@ -56,7 +55,3 @@ class Unknown:
 
     subject: str
     cause: str
-
-
-def exit_code(*, failed: bool, unknown: Sequence[Unknown]) -> int:
-    return 1 if failed else 2 if unknown else 0

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
-from pinwatch_core.findings import Finding, Severity, Unknown, exit_code
+from pinwatch_core.findings import Finding, Severity, Unknown
 from pinwatch_core.text import plural
 
 
@@ -27,6 +27,15 @@ class Entry:
     @property
     def fails(self) -> bool:
         return self.severity in (Severity.CRITICAL, Severity.WARNING)
+
+    @classmethod
+    def saying(
+        cls, label: str, subject: str, lines: Sequence[str], commands: Sequence[str], *, fails: bool
+    ) -> Entry:
+        severity, (first, *rest) = Severity.CRITICAL if fails else Severity.INFO, lines
+        return cls(
+            label=label, severity=severity, subject=subject, message=first, details=rest, commands=commands
+        )
 
     @classmethod
     def of(cls, finding: Finding) -> Entry:
@@ -63,7 +72,7 @@ class Report:
 
     @property
     def exit_code(self) -> int:
-        return exit_code(failed=any(entry.fails for entry in self.entries), unknown=self.unknown)
+        return 1 if any(entry.fails for entry in self.entries) else 2 if self.unknown else 0
 
     def to_json(self) -> dict[str, Any]:
         return {**self.data, "unknown": [asdict(unknown) for unknown in self.unknown]}

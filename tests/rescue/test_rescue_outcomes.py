@@ -177,7 +177,9 @@ async def test_a_dead_target_is_refused(depot):
     depot.workers["v2"].kill()
 
     async def seen_dead():
-        return (await find_target(depot.client, DEPLOYMENT, "v2")).liveness is Liveness.DEAD
+        return (
+            await find_target(Calls(depot.client, patient=True), DEPLOYMENT, "v2")
+        ).liveness is Liveness.DEAD
 
     await eventually(seen_dead, "the server to miss the worker")
     done = await depot.rescue("--build", "v1", "--unproven", "--yes")
@@ -191,7 +193,7 @@ async def test_a_run_is_put_back_when_the_target_dies(depot):
     await depot.promote("v1")
     await depot.start({"a": "plain"})
     await depot.workers["v2"].ready()
-    target = await find_target(depot.client, DEPLOYMENT, "v2")
+    target = await find_target(Calls(depot.client, patient=True), DEPLOYMENT, "v2")
     assert target.obstacle(target.build.queues) is None
     depot.workers["v2"].kill()
 

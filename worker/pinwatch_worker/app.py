@@ -8,7 +8,6 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractAsyncContextManager, nullcontext
 from dataclasses import dataclass, field
-from types import ModuleType
 from typing import Any
 
 from temporalio import workflow
@@ -131,24 +130,19 @@ def _refuse_fatal_nondeterminism(setting: str, types: Sequence[type[BaseExceptio
             )
 
 
-def import_user_module(name: str) -> ModuleType:
-    """Import a user's module from the current folder or PYTHONPATH."""
-    if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
-        sys.path.insert(0, here)
-    try:
-        return importlib.import_module(name)
-    except PinwatchError:
-        raise
-    except Exception as error:
-        raise PinwatchError(f"cannot import {name}: {type(error).__name__}: {error}") from error
-
-
 def load_app(reference: str) -> WorkerApp:
-    """Resolve `MODULE:ATTR` to its WorkerApp."""
+    """Resolve `MODULE:ATTR` to its WorkerApp, from the current folder or PYTHONPATH."""
     module_name, _, attribute = reference.partition(":")
     if not (module_name and attribute):
         raise PinwatchError(f"{reference!r} is not of the form MODULE:ATTR, such as shop.app:app")
-    app = getattr(import_user_module(module_name), attribute, None)
+    if (here := os.getcwd()) not in sys.path:  # noqa: PTH109
+        sys.path.insert(0, here)
+    try:
+        app = getattr(importlib.import_module(module_name), attribute, None)
+    except PinwatchError:
+        raise
+    except Exception as error:
+        raise PinwatchError(f"cannot import {module_name}: {type(error).__name__}: {error}") from error
     if not isinstance(app, WorkerApp):
         raise PinwatchError(f"{module_name} has no WorkerApp named {attribute}")
     return app

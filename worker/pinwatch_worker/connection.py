@@ -6,9 +6,12 @@ import dataclasses
 import functools
 import os
 import ssl
+from datetime import timedelta
 from pathlib import Path
 from typing import Any
 
+from temporalio.api.deployment.v1 import WorkerDeploymentInfo
+from temporalio.api.workflowservice.v1 import DescribeWorkerDeploymentRequest
 from temporalio.client import Client
 from temporalio.envconfig import ClientConfigProfile
 
@@ -76,6 +79,12 @@ async def connect(
     **client_options: Any,
 ) -> Client:
     return await connect_to(load_profile(address, namespace, profile), **client_options)
+
+
+async def describe_deployment(client: Client, name: str) -> WorkerDeploymentInfo:
+    request = DescribeWorkerDeploymentRequest(namespace=client.namespace, deployment_name=name)
+    describe = client.workflow_service.describe_worker_deployment
+    return (await describe(request, retry=True, timeout=timedelta(seconds=10))).worker_deployment_info
 
 
 def connection_failure(error: Exception) -> str:

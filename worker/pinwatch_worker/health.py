@@ -12,14 +12,13 @@ from http import HTTPStatus
 
 from temporalio.api.deployment.v1 import WorkerDeploymentVersion as VersionMessage
 from temporalio.api.enums.v1 import TaskQueueType
-from temporalio.api.workflowservice.v1 import (
-    DescribeWorkerDeploymentRequest,
-    DescribeWorkerDeploymentVersionRequest,
-)
+from temporalio.api.workflowservice.v1 import DescribeWorkerDeploymentVersionRequest
 from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion
 from temporalio.service import RPCError, RPCStatusCode
 from temporalio.worker import Worker
+
+from pinwatch_worker.connection import describe_deployment
 
 logger = logging.getLogger(__name__)
 
@@ -93,11 +92,8 @@ async def wait_until_registered(
 async def _why_unregistered(client: Client, version: WorkerDeploymentVersion) -> str:
     """The caps are settings of the server that no call shows, so this names the one that would apply."""
     name = version.deployment_name
-    request = DescribeWorkerDeploymentRequest(namespace=client.namespace, deployment_name=name)
     try:
-        response = await client.workflow_service.describe_worker_deployment(
-            request, retry=True, timeout=timedelta(seconds=10)
-        )
+        deployment = await describe_deployment(client, name)
     except RPCError as error:
         if error.status != RPCStatusCode.NOT_FOUND:
             return f"cannot read deployment {name}: {error.message}"
@@ -105,7 +101,7 @@ async def _why_unregistered(client: Client, version: WorkerDeploymentVersion) ->
             f"it has not created deployment {name}. The namespace is probably at the server's cap on "
             "deployments (matching.maxDeployments, 100 by default); delete one that is no longer used."
         )
-    builds = [each.deployment_version.build_id for each in response.worker_deployment_info.version_summaries]
+    builds = [each.deployment_version.build_id for each in deployment.version_summaries]
     if version.build_id in builds:
         return (
             "the version exists without those queues. It is probably at the server's cap on task queues "

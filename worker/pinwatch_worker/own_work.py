@@ -16,9 +16,6 @@ from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS
 class OwnWork(SimplePlugin):
     """Must be a worker's last plugin, so that it finds the interceptors that the others have added."""
 
-    def __init__(self) -> None:
-        super().__init__("pinwatch")
-
     def configure_worker(self, config: worker.WorkerConfig) -> worker.WorkerConfig:
         settings = config["client"].config(active_config=True)
         # A worker also uses those of its client's interceptors that can do both jobs.

@@ -36,7 +36,7 @@ class Rules:
     history: Sequence[Rule] = ()
 
     def resolve(self, cohorts: Collection[str], at: datetime) -> str:
-        for rule in self._newest_first():
+        for rule in sorted(self.history, key=lambda rule: rule.effective_from)[::-1]:
             if rule.effective_from <= at and (rule.cohort == EVERYONE or rule.cohort in cohorts):
                 return rule.namespace
         return self.default
@@ -46,9 +46,6 @@ class Rules:
         moments = {now, *(rule.effective_from for rule in self.history if rule.effective_from > now)}
         cohorts = sorted({EVERYONE, *(rule.cohort for rule in self.history)})
         return [each for each in cohorts if any(self.resolve([each], at) == namespace for at in moments)]
-
-    def _newest_first(self) -> list[Rule]:
-        return sorted(self.history, key=lambda rule: rule.effective_from)[::-1]
 
 
 class RoutingStore(Protocol):

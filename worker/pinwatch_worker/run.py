@@ -24,7 +24,6 @@ from pinwatch_worker.identity import NO_LIFESPAN_VARIABLE, version_from
 from pinwatch_worker.rotation import wait_for_new_credentials
 from pinwatch_worker.runtime import worker_runtime
 from pinwatch_worker.schedules import keep_schedules
-from pinwatch_worker.unversioned import Unversioned
 from pinwatch_worker.workers import build_workers
 
 logger = logging.getLogger("pinwatch_worker")
@@ -53,8 +52,6 @@ async def run(reference: str, settings: RunOptions) -> Ending:
     """Serve the app at MODULE:ATTR, and drain when there is a reason to end."""
     version = version_from(os.environ, unversioned=settings.unversioned)
     app = load_app(reference)
-    if version is None:
-        app = replace(app, plugins=[*app.plugins, Unversioned()])
     if os.environ.get(NO_LIFESPAN_VARIABLE):
         logger.warning("%s is set, so the app's lifespan is left out", NO_LIFESPAN_VARIABLE)
         app = replace(app, lifespan=contextlib.nullcontext)

@@ -12,7 +12,6 @@ from dataclasses import dataclass
 from datetime import timedelta
 from typing import Literal
 
-from temporalio.api.workflowservice.v1 import DescribeWorkerDeploymentRequest
 from temporalio.client import (
     Client,
     Schedule,
@@ -25,6 +24,7 @@ from temporalio.client import (
 from temporalio.common import WorkerDeploymentVersion
 from temporalio.service import RPCError, RPCStatusCode
 
+from pinwatch_worker.connection import describe_deployment
 from pinwatch_worker.errors import PinwatchError
 
 logger = logging.getLogger(__name__)
@@ -94,18 +94,12 @@ async def keep_schedules(
 
 
 async def _is_current(client: Client, version: WorkerDeploymentVersion) -> bool:
-    request = DescribeWorkerDeploymentRequest(
-        namespace=client.namespace, deployment_name=version.deployment_name
-    )
     try:
-        response = await client.workflow_service.describe_worker_deployment(
-            request, retry=True, timeout=_DEADLINE
-        )
+        deployment = await describe_deployment(client, version.deployment_name)
     except RPCError as error:
         logger.warning("schedules not written: cannot tell which build is current: %s", error.message)
         return False
-    current = response.worker_deployment_info.routing_config.current_deployment_version
-    return current.build_id == version.build_id
+    return deployment.routing_config.current_deployment_version.build_id == version.build_id
 
 
 def _digest(client: Client, schedule: Schedule) -> str:

@@ -7,27 +7,19 @@ from __future__ import annotations
 
 from typing import Any
 
-from temporalio.worker import Plugin, Replayer, Worker, WorkerConfig
+from temporalio.plugin import SimplePlugin
+from temporalio.worker import WorkerConfig
 
 from pinwatch_worker.replay import sdk
 
 
-class Unversioned(Plugin):
+class Unversioned(SimplePlugin):
     """A plugin, so that it wraps the runner after the app's own plugins have had their say."""
 
     def configure_worker(self, config: WorkerConfig) -> WorkerConfig:
         config["workflow_runner"] = _WithoutBehaviour(config["workflow_runner"])
         config["unsandboxed_workflow_runner"] = _WithoutBehaviour(config["unsandboxed_workflow_runner"])
         return config
-
-    def run_worker(self, worker: Worker, next: Any) -> Any:
-        return next(worker)
-
-    def configure_replayer(self, config: Any) -> Any:
-        return config
-
-    def run_replayer(self, replayer: Replayer, histories: Any, next: Any) -> Any:
-        return next(replayer, histories)
 
 
 class _WithoutBehaviour(sdk.WrappedRunner):

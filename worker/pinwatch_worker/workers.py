@@ -16,6 +16,7 @@ from pinwatch_worker.gate import GateWorkflow, gate_activities
 from pinwatch_worker.own_work import OwnWork
 from pinwatch_worker.proof import ProofWorkflow
 from pinwatch_worker.prover import proof_activity
+from pinwatch_worker.unversioned import Unversioned
 
 _SDK_ACTIVITY_SLOTS = 100
 
@@ -30,11 +31,13 @@ def build_workers(
     on_fatal_error: Callable[[BaseException], Awaitable[None]] | None = None,
 ) -> list[Worker]:
     """`reference` is the app's MODULE:ATTR. Without one the workers cannot prove a run for rescue."""
-    deployment = None
+    deployment, plugins = None, app.worker_plugins
     if version:
         deployment = WorkerDeploymentConfig(
             version=version, use_worker_versioning=True, default_versioning_behavior=VersioningBehavior.PINNED
         )
+    else:
+        plugins.append(Unversioned("pinwatch.unversioned"))
     proof = proof_activity(reference) if reference else None
     workers = []
     for queue in app.queues:
@@ -56,7 +59,7 @@ def build_workers(
                 workflows=workflows,
                 activities=activities,
                 interceptors=app.interceptors,
-                plugins=[*app.worker_plugins, OwnWork()],
+                plugins=[*plugins, OwnWork("pinwatch")],
                 workflow_runner=app.workflow_runner,
                 workflow_failure_exception_types=app.workflow_failure_exception_types,
                 deployment_config=deployment,

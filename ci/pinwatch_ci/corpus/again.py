@@ -41,7 +41,7 @@ async def redact_again(corpus: Corpus, candidate: Candidate, how: Redaction, nam
                 _left(history.name, f"it does not match its checksum in {INDEX}; restore it from git")
             )
         else:
-            before = await history.on(pool, dataclasses.replace(history.job, trace=True))
+            before = await history.on(pool, trace=True)
             before = before if old.redaction else without_first_rules_drift(before)
             after = await redacted(history, pool, how, before)
             if "export" not in after.answer:

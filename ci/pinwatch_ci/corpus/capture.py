@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import dataclasses
 import re
 import secrets
 from collections import Counter, defaultdict
@@ -64,7 +63,7 @@ def opened(folder: Path, how: Redaction, *, save_fields: bool) -> Iterator[tuple
 async def redacted(history: History, pool: Pool, how: Redaction, traced: Result | None) -> Result:
     """`traced` is the history's own result, with a trace, if it is known. It saves a replay."""
     request = {"redaction": how, "traced": traced}
-    return await history.on(pool, dataclasses.replace(history.job, handler=REDACTOR, request=request))
+    return await history.on(pool, handler=REDACTOR, request=request)
 
 
 async def capture(
@@ -94,7 +93,7 @@ class _Collector:
         self._deciding: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
 
     async def _trace(self, history: History) -> tuple[Result, str]:
-        result = await history.on(self._pool, dataclasses.replace(history.job, trace=True))
+        result = await history.on(self._pool, trace=True)
         return result, f"{result.facts.workflow_type} {result.verdict} {result.trace and result.trace.path}"
 
     async def count_existing(self, history: History) -> None:

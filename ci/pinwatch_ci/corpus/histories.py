@@ -39,10 +39,10 @@ class History:
     fixture: Fixture | None = None
     unreadable: str = ""
 
-    async def on(self, pool: Pool, job: Job | None = None) -> Result:
+    async def on(self, pool: Pool, **changes: Any) -> Result:
         if self.unreadable:
             return Result("unreadable", [Problem(self.unreadable)])
-        return await pool.run(job or self.job, self.data)
+        return await pool.run(dataclasses.replace(self.job, **changes), self.data)
 
 
 Work = Callable[[History], Awaitable[None]]
@@ -147,8 +147,7 @@ class Files:
         return dataclasses.replace(history, data=data)
 
     async def _again(self, name: str, pool: Pool, until: int) -> Result:
-        history = self._read(name)
-        return await history.on(pool, dataclasses.replace(history.job, until=until))
+        return await self._read(name).on(pool, until=until)
 
     async def each(self, work: Work, pool: Pool, doing: str) -> list[Unknown]:
         """Long histories go first, so that no runner is left alone with one. The rest go in a fixed shuffle,

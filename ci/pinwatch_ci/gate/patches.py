@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -58,7 +57,7 @@ class Sides:
 
     async def read(self, source: Files | LiveRuns, pool: Pool) -> Sides:
         async def one(history: History) -> None:
-            result = await history.on(pool, dataclasses.replace(history.job, trace=True))
+            result = await history.on(pool, trace=True)
             facts = result.facts
             if facts.workflow_type and not pool.knows(facts.workflow_type):
                 return

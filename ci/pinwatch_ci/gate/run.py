@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import functools
 import os
 from collections import defaultdict
@@ -135,8 +134,7 @@ class _Tally:
     async def replay(self, history: History) -> None:
         if history.fixture:
             self.checksums[os.path.realpath(history.name)] = checksum(history.data)
-        job = dataclasses.replace(history.job, trace=self._trace, registered=True)
-        facts = (result := await history.on(self._pool, job)).facts
+        facts = (result := await history.on(self._pool, trace=self._trace, registered=True)).facts
         if facts.workflow_type in LIBRARY_WORKFLOWS:
             return
         self.proven |= bool(facts.completed_tasks)

@@ -17,6 +17,7 @@ from pinwatch_ci.standin.frontend import Reply
 from pinwatch_ci.standin.tasks import Script
 from pinwatch_worker.replay.compare import kinds
 from pinwatch_worker.replay.compare.steps import Step, recorded_steps
+from pinwatch_worker.replay.history.facts import causes
 from pinwatch_worker.replay.protocol import Problem
 
 # Each command, with the event that records it. Updates are answered in messages, which a command only names.
@@ -65,11 +66,7 @@ class TaskAnswer:
 
     @property
     def words(self) -> str:
-        messages, failure = [], self.failure
-        while failure is not None:
-            messages.append(" ".join(failure.message.split()))
-            failure = failure.cause if failure.HasField("cause") else None
-        return ": ".join(messages)
+        return ": ".join(" ".join(each.message.split()) for each in causes(self.failure or Failure()))
 
     @property
     def lacks_type(self) -> bool:

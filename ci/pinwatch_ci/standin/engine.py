@@ -26,6 +26,7 @@ from pinwatch_worker.replay.compare.values import Known
 from pinwatch_worker.replay.history.codec import Codec
 from pinwatch_worker.replay.history.facts import digest
 from pinwatch_worker.replay.protocol import HistoryFacts, Problem, Result, Trace
+from pinwatch_worker.replay.runner import explain
 from pinwatch_worker.replay.runner.engine import Replay
 from pinwatch_worker.replay.runner.watchdog import Watchdog
 
@@ -138,18 +139,12 @@ def _phrases(answer: TaskAnswer) -> list[str]:
 
 def _explained(departure: Departure, detail: str = "") -> Problem:
     if not departure.missing:
-        summary = f"non-determinism in the task at event {departure.task}: the code produced "
-        return Problem(
-            f"{summary}{departure.added[0]}, which the history does not have", detail, departure.task
-        )
+        return explain.unrecorded(departure.added[0], departure.task, detail=detail)
     event = departure.missing[0]
     instead = f"produced {departure.added[0]}" if departure.added else "did not get there"
     if departure.added[:1] == [event.phrase]:
         instead = "gave it another id"
-    summary = (
-        f"non-determinism at event {event.event}: the history has {event.phrase}, but the code {instead}"
-    )
-    return Problem(summary, detail, event.event)
+    return explain.instead(event, instead, "", detail)
 
 
 def _early(departure: Departure) -> Problem:

@@ -13,17 +13,15 @@ from temporalio.api.protocol.v1 import Message
 from pinwatch_ci.standin.frontend import Task
 from pinwatch_worker.replay.compare.kinds import TIMER, UPDATE_START
 from pinwatch_worker.replay.compare.steps import Step, recorded_steps
-from pinwatch_worker.replay.history.facts import add_event, attributes
+from pinwatch_worker.replay.history.facts import PATCH_MARKERS, add_event, attributes
 from pinwatch_worker.replay.history.outline import Outline
 from pinwatch_worker.replay.history.timeline import Timeline
 from pinwatch_worker.replay.protocol import HistoryFacts
 
-_PATCH_MARKERS = ("Version", "core_patch")
-
 
 def is_patch(marker: Any) -> bool:
     """Any other marker holds the result of code that ran on the worker: a local activity or a side effect."""
-    return marker.marker_name in _PATCH_MARKERS
+    return marker.marker_name in PATCH_MARKERS
 
 
 class Script:

@@ -217,10 +217,7 @@ def routed_elsewhere(snapshot: Snapshot) -> Iterator[Symptom]:
         ):
             yield Symptom(
                 message=f"Build {build.version.build_id} is current and has queue {name}, but that "
-                "queue's new "
-                f"work goes to deployment {taker.deployment_name}, build "
-                ""
-                f"{taker.build_id}.",
+                f"queue's new work goes to deployment {taker.deployment_name}, build {taker.build_id}.",
                 about=build.version.deployment_name,
                 namespace=namespace.endpoint.namespace,
                 subject=f"queue {name}",

@@ -110,10 +110,7 @@ def autoscaler_conflict(snapshot: Snapshot) -> Iterator[Symptom]:
                 )
                 yield Symptom(
                     message=f"The WorkerDeployment sets replicas to {spec.replicas}, and {kind} {name} "
-                    "scales its "
-                    "Deployments too, so pods are started and stopped over and "
-                    ""
-                    "over.",
+                    "scales its Deployments too, so pods are started and stopped over and over.",
                     about=managed.name,
                     namespace=managed.namespace,
                     subject=f"{kind} {name}",

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
 
-from temporalio.api.deployment.v1 import WorkerDeploymentVersion as VersionMessage
 from temporalio.api.enums.v1 import TaskQueueType, WorkerDeploymentVersionStatus
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
@@ -15,6 +14,7 @@ from temporalio.common import WorkerDeploymentVersion as Version
 from pinwatch_operator.halts import MARK_KEY, Mark
 from pinwatch_operator.snapshot.temporal import Backlog, QueueType, Status, TaskQueue, Unread
 from pinwatch_operator.temporal.calls import Calls
+from pinwatch_operator.temporal.runs import version_message
 
 QUEUE_TYPES = {
     TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW: QueueType.WORKFLOW,
@@ -108,7 +108,7 @@ async def describe_deployment(call: Calls, name: str) -> DeploymentFacts:
 
 async def describe_version(call: Calls, version: Version, *, backlog: bool = False) -> VersionFacts:
     request = api.DescribeWorkerDeploymentVersionRequest(
-        deployment_version=VersionMessage(deployment_name=version.deployment_name, build_id=version.build_id),
+        deployment_version=version_message(version),
         report_task_queue_stats=backlog,
     )
     if not (response := await call.unless_missing("describe_worker_deployment_version", request)):
@@ -137,10 +137,6 @@ def _status(info: Any) -> tuple[Status, datetime | None]:
     if status is Status.DRAINED:
         since = moment(info.drainage_info, "last_changed_time") or since
     return status, since
-
-
-def version_in(message: Any) -> Version | None:
-    return Version(message.deployment_name, message.build_id) if message.build_id else None
 
 
 def moment(message: Any, name: str) -> datetime | None:

@@ -16,7 +16,7 @@ from temporalio.api.taskqueue.v1 import TaskQueue as TaskQueueMessage
 from temporalio.api.workflowservice import v1 as api
 from temporalio.service import RPCStatusCode
 
-from pinwatch_operator.collect.deployments import QUEUE_TYPES, moment, version_in
+from pinwatch_operator.collect.deployments import QUEUE_TYPES, moment
 from pinwatch_operator.snapshot.namespace import QueueFacts
 from pinwatch_operator.snapshot.temporal import (
     Backlog,
@@ -30,6 +30,7 @@ from pinwatch_operator.snapshot.temporal import (
     Unread,
 )
 from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.runs import version_in
 
 _TYPE_NUMBERS = {kind: number for number, kind in QUEUE_TYPES.items()}
 # The server's own worker polls this queue in every namespace.

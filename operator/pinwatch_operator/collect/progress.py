@@ -8,9 +8,6 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from datetime import timedelta
 
-from temporalio.api.common.v1 import WorkflowExecution
-from temporalio.api.enums.v1 import HistoryEventFilterType
-from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
@@ -117,10 +114,5 @@ async def read_gate_failures(reading: Reading) -> dict[str, str]:
 
 
 async def _failure_message(call: Calls, workflow_id: str, run_id: str) -> str:
-    request = api.GetWorkflowExecutionHistoryRequest(
-        execution=WorkflowExecution(workflow_id=workflow_id, run_id=run_id),
-        history_event_filter_type=HistoryEventFilterType.HISTORY_EVENT_FILTER_TYPE_CLOSE_EVENT,
-    )
-    response = await call.unless_missing("get_workflow_execution_history", request)
-    events = response.history.events if response else ()
+    events = await call.last_events(workflow_id, run_id, 1)
     return "".join(event.workflow_execution_failed_event_attributes.failure.message for event in events)[:500]

@@ -43,22 +43,9 @@ class Reading:
             if managed.endpoint == self.endpoint and self.only in (None, managed.name)
         ]
 
-    async def cached(
-        self,
-        read: Callable[..., Awaitable[T]],
-        *arguments: Any,
-        max_age: float,
-        stamp: object = None,
-        urgent: bool = False,
-    ) -> T:
-        """`read(call, *arguments)`, remembered for `max_age` seconds."""
-        return await self.cache.get(
-            (read, *arguments),
-            lambda: read(self.call, *arguments),
-            max_age=max_age,
-            stamp=stamp,
-            urgent=urgent,
-        )
+    async def cached(self, read: Callable[..., Awaitable[T]], *arguments: Any, **keeping: Any) -> T:
+        """`read(call, *arguments)`, remembered as `Cache.get` is told by `keeping`."""
+        return await self.cache.get((read, *arguments), lambda: read(self.call, *arguments), **keeping)
 
     async def attempt(
         self,

@@ -15,7 +15,6 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 
-from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -244,10 +243,7 @@ async def _outcomes(
 
 
 async def _failure(call: Calls, bad: BadRun) -> str:
-    execution = WorkflowExecution(workflow_id=bad.run.workflow_id, run_id=bad.run.run_id)
-    request = api.GetWorkflowExecutionHistoryReverseRequest(execution=execution, maximum_page_size=10)
-    response = await call.unless_missing("get_workflow_execution_history_reverse", request)
-    for event in response.history.events if response else ():
+    for event in await call.last_events(bad.run.workflow_id, bad.run.run_id, 10):
         for failure in (
             event.workflow_execution_failed_event_attributes.failure,
             event.workflow_task_failed_event_attributes.failure,

@@ -11,20 +11,18 @@ from dataclasses import replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from temporalio.api.enums.v1 import PendingActivityState, VersioningBehavior, WorkflowExecutionStatus
+from temporalio.api.enums.v1 import PendingActivityState, VersioningBehavior
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
-from pinwatch_operator.collect.deployments import moment, version_in
+from pinwatch_operator.collect.deployments import moment
 from pinwatch_operator.snapshot.namespace import DescribedRun, PendingTask
 from pinwatch_operator.snapshot.temporal import EXAMPLES, ListedRun, QueueType, Runs, TaskQueue
 from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.runs import STATUSES, version_in
+from pinwatch_worker.replay.history.facts import causes
 
-_STATUSES = {
-    number: name.removeprefix("WORKFLOW_EXECUTION_STATUS_").lower().replace("_", " ")
-    for name, number in WorkflowExecutionStatus.items()
-}
 _LARGEST_PAGE = 1000
 _FEW = 200
 _SEARCH_STEPS = 12
@@ -47,7 +45,7 @@ def run_of(info: Any) -> ListedRun:
         visibility.parse_version(version) if version else None,
         moment(info, "close_time"),
         tuple(attribute(visibility.PROBLEMS) or ()),
-        _STATUSES.get(info.status, "in an unknown state"),
+        STATUSES.get(info.status, "in an unknown state"),
         info.root_execution.workflow_id,
     )
 
@@ -94,8 +92,7 @@ def _pending_activity(activity: Any, own_queue: str) -> PendingTask:
 
 def failure_text(failure: Any) -> str:
     """The innermost cause, since the outer ones only say that an activity or a child failed."""
-    while failure.HasField("cause"):
-        failure = failure.cause
+    failure = causes(failure)[-1]
     return ": ".join(filter(None, (failure.application_failure_info.type, failure.message)))[:300]
 
 

@@ -9,7 +9,6 @@ from typing import Any
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
-from pinwatch_core.findings import Severity
 from pinwatch_core.report import Entry, Report
 from pinwatch_core.text import plural
 from pinwatch_operator.checks import commands
@@ -53,22 +52,12 @@ def _report(
     **data: Any,
 ) -> Report:
     printed = [commands.with_access(each, sight.access, kube=bool(sight.cluster)) for each in fixes]
-    severity = Severity.CRITICAL if outcome == "refused" else Severity.INFO
     subject = visibility.version_value(version)
     summary = {"planned": "Nothing was changed. Add --yes to do this.", "refused": "Nothing was changed."}
     return Report(
         command=command,
         summary=summary.get(outcome, f"Build {version.build_id} is {outcome}."),
-        entries=[
-            Entry(
-                label=outcome,
-                severity=severity,
-                subject=subject,
-                message=lines[0],
-                details=lines[1:],
-                commands=printed,
-            )
-        ],
+        entries=[Entry.saying(outcome, subject, lines, printed, fails=outcome == "refused")],
         data={
             "deployment": version.deployment_name,
             "build_id": version.build_id,

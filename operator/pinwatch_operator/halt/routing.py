@@ -22,6 +22,7 @@ from pinwatch_operator.halts import MARK_KEY, Halt, HaltKind, Mark
 from pinwatch_operator.manager_identity import is_reclaimable, split_identity
 from pinwatch_operator.snapshot.temporal import Runs
 from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.runs import version_message
 from pinwatch_worker.errors import PinwatchError
 
 
@@ -81,11 +82,10 @@ async def hand_back(call: Calls, name: str, seen: DeploymentFacts, halt: Halt, m
 
 async def set_mark(call: Calls, version: Version, mark: Mark) -> None:
     request = api.UpdateWorkerDeploymentVersionMetadataRequest(
+        deployment_version=version_message(version),
         upsert_entries={MARK_KEY: Payload(metadata={"encoding": b"json/plain"}, data=mark.encode())},
         identity="pinwatch",
     )
-    request.deployment_version.deployment_name = version.deployment_name
-    request.deployment_version.build_id = version.build_id
     await call.unless_missing("update_worker_deployment_version_metadata", request)
 
 

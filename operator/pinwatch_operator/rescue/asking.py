@@ -8,28 +8,22 @@ from __future__ import annotations
 
 import contextlib
 import time
-import uuid
 from collections.abc import Sequence
 
-from temporalio.api.common.v1 import WorkflowType
 from temporalio.api.failure.v1 import Failure
 from temporalio.api.history.v1 import HistoryEvent
-from temporalio.api.taskqueue.v1 import TaskQueue
-from temporalio.api.workflowservice.v1 import StartWorkflowExecutionRequest
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.rescue.aftermath import task_failure
-from pinwatch_operator.rescue.room import end_own_workflow
+from pinwatch_operator.rescue.room import end_own_workflow, start_own_workflow
 from pinwatch_operator.rescue.watching import pauses
 from pinwatch_operator.temporal.calls import Calls, Unreadable
-from pinwatch_operator.temporal.marks import IDENTITY
 from pinwatch_operator.temporal.runs import Run, pin
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.proof import ANSWER_SIGNAL, PROOF_ACTIVITY, PROOF_TIMEOUT, from_header, to_header
 from pinwatch_worker.prover import Proof, proofs_in
-from pinwatch_worker.replay.history.facts import attributes
+from pinwatch_worker.replay.history.facts import attributes, causes, kind_of
 from pinwatch_worker.replay.protocol import PROOF_WORKFLOW
-from pinwatch_worker.replay.rehearsal.position import kind_of
 
 # A worker that is proving shows it at least every 24 s: the SDK sends one heartbeat in 0.8 of their timeout.
 SILENT_SECONDS = 45.0
@@ -42,18 +36,10 @@ class CannotProve(PinwatchError):
 
 async def ask(call: Calls, target: Version, queue: str, runs: Sequence[Run]) -> dict[str, Proof]:
     """By run id."""
-    name = f"pinwatch-proof-{uuid.uuid4()}"
-    request = StartWorkflowExecutionRequest(
-        workflow_id=name,
-        request_id=name,
-        workflow_type=WorkflowType(name=PROOF_WORKFLOW),
-        task_queue=TaskQueue(name=queue),
-        versioning_override=pin(target),
-        header=to_header(runs=[(run.workflow_id, run.run_id) for run in runs]),
-        identity=IDENTITY,
+    header = to_header(runs=[(run.workflow_id, run.run_id) for run in runs])
+    name = await start_own_workflow(
+        call, "proof", queue, PROOF_TIMEOUT, versioning_override=pin(target), header=header
     )
-    request.workflow_execution_timeout.FromTimedelta(PROOF_TIMEOUT)
-    await call("start_workflow_execution", request)
     try:
         return await _answer(call, name, f"build {target.build_id}")
     except PinwatchError as error:
@@ -99,7 +85,9 @@ def _read(events: Sequence[HistoryEvent], build: str) -> dict[str, Proof] | None
                 raise CannotProve(f"{build} has no proof workflow")
             raise CannotProve(f"pinwatch's proof workflow fails on {build}: {failure}")
         if kind == "workflow_execution_failed":
-            raise CannotProve(f"pinwatch's proof workflow fails on {build}: {_cause(body.failure)}")
+            raise CannotProve(
+                f"pinwatch's proof workflow fails on {build}: {causes(body.failure)[-1].message[:300]}"
+            )
         if kind in ("activity_task_failed", "activity_task_timed_out"):
             raise PinwatchError(_activity_failed(build, body.failure))
         if kind in ("workflow_execution_terminated", "workflow_execution_timed_out"):
@@ -113,8 +101,4 @@ def _read(events: Sequence[HistoryEvent], build: str) -> dict[str, Proof] | None
 def _activity_failed(build: str, failure: Failure) -> str:
     if failure.HasField("timeout_failure_info"):
         return f"the worker of {build} stopped while it gave the proof; it may have run out of memory"
-    return f"the proof's activity fails on {build}: {_cause(failure)}"
-
-
-def _cause(failure: Failure) -> str:
-    return _cause(failure.cause) if failure.HasField("cause") else failure.message[:300]
+    return f"the proof's activity fails on {build}: {causes(failure)[-1].message[:300]}"

@@ -16,7 +16,7 @@ from pinwatch_operator.rescue.outcomes import Ending
 from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.prover import Proof
-from pinwatch_worker.replay.history.facts import attributes, last_change
+from pinwatch_worker.replay.history.facts import attributes, kind_of, last_change
 from pinwatch_worker.replay.rehearsal import position
 from pinwatch_worker.replay.rehearsal.judge import Rehearsal, Task, describe, judge, listed
 
@@ -157,8 +157,8 @@ class Planner:
                 f"it is in a local activity, which {self.target} might skip, or crash after and so repeat; "
                 f"{gap}; {_GIVE_CODE}, or pass --unproven",
             )
-        waiting, kinds = position.waiting(events), [position.kind_of(event) for event in events]
-        scheduled = [attributes(e) for e in events if position.kind_of(e) == "activity_task_scheduled"]
+        waiting, kinds = position.waiting(events), [kind_of(event) for event in events]
+        scheduled = [attributes(e) for e in events if kind_of(e) == "activity_task_scheduled"]
         in_flight = frozenset(activity.activity_type.name for activity in run.activities)
         text = self._replays(proof) if replayed else f"it would go to {self.target} unproven"
         # A run that has accepted updates is the likeliest to have a handler for any update.

@@ -33,7 +33,7 @@ async def rescue(
     try:
         if why := (await call.learn_abilities()).rescue_obstacle:
             raise PinwatchError(why)
-        target = await find_target(client, selection.deployment, settings.to)
+        target = await find_target(call, selection.deployment, settings.to)
         if selection.build == target.version.build_id:
             raise PinwatchError(f"build {selection.build} would be its own target; name another with --to")
         # In this order, a run that another rescue begins to move meanwhile is in one list or the other.

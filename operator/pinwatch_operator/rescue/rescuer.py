@@ -189,7 +189,7 @@ class Rescuer:
         versions = [self._target.version, *filter(None, [run.base])]
         for version in versions:
             if version not in self._served:
-                self._served[version] = asyncio.create_task(activity_queues(self._call.client, version))
+                self._served[version] = asyncio.create_task(activity_queues(self._call, version))
         target, *source = [await self._served[version] for version in versions]
         # Of a deleted version nothing is known, except that it served the run's own queue.
         return target.union(*(queues or {run.queue} for queues in source))

@@ -11,9 +11,9 @@ import asyncio
 import contextlib
 import uuid
 from datetime import timedelta
+from typing import Any
 
-from temporalio.api.common.v1 import Payload, Payloads, WorkflowType
-from temporalio.api.taskqueue.v1 import TaskQueue
+from temporalio.api.common.v1 import Payload, Payloads
 from temporalio.api.workflowservice import v1 as api
 from temporalio.service import RPCStatusCode
 
@@ -106,18 +106,11 @@ class _Limit:
             self.value = min(to, self.used_by(trial)) - 1
 
     async def _start(self) -> Run:
-        name = f"pinwatch-room-{uuid.uuid4()}"
-        request = api.StartWorkflowExecutionRequest(
-            workflow_id=name,
-            request_id=name,
-            workflow_type=WorkflowType(name=PROOF_WORKFLOW),
-            task_queue=TaskQueue(name="pinwatch-room"),
-            identity=IDENTITY,
+        # The delay keeps it from ever having a task.
+        delay = {"seconds": 2 * _LIFETIME.seconds}
+        name = await start_own_workflow(
+            self._call, "room", "pinwatch-room", _LIFETIME, workflow_start_delay=delay
         )
-        # The delay keeps it from ever having a task. The timeout ends it if this rescue is killed.
-        request.workflow_start_delay.FromTimedelta(2 * _LIFETIME)
-        request.workflow_execution_timeout.FromTimedelta(_LIFETIME)
-        await self._call("start_workflow_execution", request)
         if not (trial := await Run.describe(self._call, name)):
             raise PinwatchError(f"the workflow {name}, which tries the server's limits, was deleted")
         return trial
@@ -126,6 +119,16 @@ class _Limit:
         if self._trial:
             with contextlib.suppress(Unreadable):
                 await end_own_workflow(self._trial, "the server's limits have been tried")
+
+
+async def start_own_workflow(call: Calls, purpose: str, queue: str, timeout: timedelta, **fields: Any) -> str:
+    """Returns its id. The timeout ends it if this rescue is killed."""
+    name = f"pinwatch-{purpose}-{uuid.uuid4()}"
+    fields |= {"workflow_type": {"name": PROOF_WORKFLOW}, "task_queue": {"name": queue}, "identity": IDENTITY}
+    request = api.StartWorkflowExecutionRequest(workflow_id=name, request_id=name, **fields)
+    request.workflow_execution_timeout.FromTimedelta(timeout)
+    await call("start_workflow_execution", request)
+    return name
 
 
 async def end_own_workflow(run: Run, reason: str) -> None:

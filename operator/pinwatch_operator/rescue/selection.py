@@ -35,9 +35,7 @@ class Selection:
 
     def _scope(self, *conditions: str) -> str:
         own = [f"({self.query})"] if self.query else []
-        return " AND ".join(
-            [PINNED, f"TemporalWorkerDeployment={literal(self.deployment)}", *conditions, *own]
-        )
+        return " AND ".join([PINNED, visibility.in_deployment(self.deployment), *conditions, *own])
 
     async def asked_for(self, client: Client, target: Version) -> list[str]:
         if self.workflow_ids:

@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 
+from pinwatch_operator.collect.builds import read_build
 from pinwatch_operator.collect.deployments import describe_deployment, describe_version
-from pinwatch_operator.liveness import Liveness, queue_liveness
-from pinwatch_operator.scan import look_at_build
-from pinwatch_operator.snapshot.temporal import Build, QueueType, Status, TaskQueue
+from pinwatch_operator.liveness import Liveness, liveness, queue_liveness
+from pinwatch_operator.snapshot.temporal import Build, QueueType, TaskQueue
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
@@ -40,26 +39,24 @@ class Target:
         return None
 
 
-async def find_target(client: Client, deployment: str, build_id: str | None) -> Target:
+async def find_target(call: Calls, deployment: str, build_id: str | None) -> Target:
     """By default the current build."""
-    versions = (await describe_deployment(Calls(client, patient=True), deployment)).versions
-    if not versions:
-        raise PinwatchError(f"namespace {client.namespace} has no deployment {deployment} with any version")
-    current = next((v.build_id for v, facts in versions.items() if facts.status is Status.CURRENT), None)
+    seen = await describe_deployment(call, deployment)
+    if not (versions := seen.versions):
+        raise PinwatchError(
+            f"namespace {call.client.namespace} has no deployment {deployment} with any version"
+        )
+    current = seen.current.build_id if seen.current else None
     if not (build_id := build_id or current):
         raise PinwatchError(f"{deployment} has no current build; name the target with --to")
     known = frozenset(version.build_id for version in versions)
     if build_id not in known:
         raise PinwatchError(f"{deployment} has no build {build_id}; it has {', '.join(sorted(known))}")
-    ramping = any(facts.status is Status.RAMPING for facts in versions.values())
-    return Target(
-        *await look_at_build(client, Version(deployment, build_id)),
-        None if ramping else current,
-        known,
-    )
+    build = await read_build(call, Version(deployment, build_id))
+    return Target(build, liveness(build, Thresholds()), None if seen.ramping else current, known)
 
 
-async def activity_queues(client: Client, version: Version) -> frozenset[str]:
+async def activity_queues(call: Calls, version: Version) -> frozenset[str]:
     """Those that the build served itself. A run's other queues belong to other workers, and stay theirs."""
-    queues = (await describe_version(Calls(client, patient=True), version)).queues or ()
+    queues = (await describe_version(call, version)).queues or ()
     return frozenset(queue.name for queue in queues if queue.type is QueueType.ACTIVITY)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any
 
-from pinwatch_core.findings import Severity
 from pinwatch_core.report import Entry, Report
 from pinwatch_core.text import plural
 from pinwatch_operator.checks import commands
@@ -39,11 +38,11 @@ def _plan_data(plan: RestorePlan) -> dict[str, Any]:
 
 
 def restore_report(request: RestoreRequest, outcome: RestoreOutcome) -> Report:
-    version, severity = request.version, Severity.INFO
+    version = request.version
     plan = min(outcome.plans, key=lambda each: each.action is RestoreAction.WAIT)
     follow_up: tuple[str, ...] = ()
     if outcome.missing:
-        label, severity = "refused", Severity.CRITICAL
+        label = "refused"
         summary = (
             f"Nothing was changed: its pods could not start without {', '.join(outcome.missing)}. "
             "Put that back first."
@@ -60,26 +59,17 @@ def restore_report(request: RestoreRequest, outcome: RestoreOutcome) -> Report:
     elif outcome.serving is None:
         label, summary = "applied", "The change was made, but whether the build serves could not be seen."
     else:
-        label, severity = "not-serving", Severity.CRITICAL
+        label = "not-serving"
         summary, follow_up = (
             f"The build does not serve yet: {outcome.problem}.",
             (commands.with_access(commands.describe_pods(version), request.access, kube=True),),
         )
-    first, *details = (line for each in outcome.plans for line in plan_lines(each))
+    lines = [line for each in outcome.plans for line in plan_lines(each)]
     subject = f"{version.deployment_name}:{version.build_id}"
     return Report(
         command="restore",
         summary=summary,
-        entries=[
-            Entry(
-                label=label,
-                severity=severity,
-                subject=subject,
-                message=first,
-                details=details,
-                commands=follow_up,
-            )
-        ],
+        entries=[Entry.saying(label, subject, lines, follow_up, fails=label in ("refused", "not-serving"))],
         unknown=outcome.unknown,
         data={
             "deployment": version.deployment_name,

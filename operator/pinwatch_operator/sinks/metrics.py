@@ -63,8 +63,8 @@ def _outcomes(state: Published) -> Samples:
                 )
 
 
-def _single(value: Callable[[Published], float | None]) -> Callable[[Published], Samples]:
-    return lambda state: iter([((), value(state))])
+def _single(name: str, meaning: str, value: Callable[[Published], float | None]) -> Series:
+    return Series(name, (), meaning, lambda state: iter([((), value(state))]))
 
 
 SERIES = (
@@ -79,30 +79,18 @@ SERIES = (
         "Runs of a ramping or newly current build, and of the one before, in the compared time.",
         _outcomes,
     ),
-    Series(
+    _single(
         "pinwatch_unknown",
-        (),
         "Things that the last scan could not tell.",
-        _single(lambda state: len(state.latest.gaps) if state.latest else None),
+        lambda state: len(state.latest.gaps) if state.latest else None,
     ),
-    Series(
+    _single(
         "pinwatch_last_complete_scan_timestamp_seconds",
-        (),
         "When a scan last ended with nothing unknown; 0 until one has.",
-        _single(lambda state: state.last_complete),
+        lambda state: state.last_complete,
     ),
-    Series(
-        "pinwatch_scan_duration_seconds",
-        (),
-        "Length of the last scan.",
-        _single(lambda state: state.scan_seconds),
-    ),
-    Series(
-        "pinwatch_scans_total",
-        (),
-        "Scans since the operator started.",
-        _single(lambda state: state.scans),
-    ),
+    _single("pinwatch_scan_duration_seconds", "Length of the last scan.", lambda state: state.scan_seconds),
+    _single("pinwatch_scans_total", "Scans since the operator started.", lambda state: state.scans),
     Series(
         "pinwatch_temporal_calls_total",
         ("temporal_namespace", "limit"),

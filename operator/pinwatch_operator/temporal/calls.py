@@ -152,6 +152,18 @@ class Calls:
         pages = self.pages("get_workflow_execution_history", request)
         return [event async for page in pages for event in page.history.events]
 
+    async def last_events(self, workflow_id: str, run_id: str, count: int) -> list[HistoryEvent]:
+        """Newest first, and at least `count` if it has them. None of a run that is gone."""
+        execution = WorkflowExecution(workflow_id=workflow_id, run_id=run_id)
+        request = api.GetWorkflowExecutionHistoryReverseRequest(execution=execution, maximum_page_size=count)
+        events: list[HistoryEvent] = []
+        while page := await self.unless_missing("get_workflow_execution_history_reverse", request):
+            events += page.history.events
+            request.next_page_token = page.next_page_token
+            if len(events) >= count or not page.next_page_token:
+                break
+        return events
+
     async def _once(self, method: str, request: Any, deadline: timedelta) -> Any:
         self.made[method] += 1
         send = partial(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from google.protobuf.field_mask_pb2 import FieldMask
 from temporalio.api.common.v1 import WorkflowExecution
@@ -16,22 +17,31 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.temporal.calls import Calls
 
+STATUSES = {
+    number: name.removeprefix("WORKFLOW_EXECUTION_STATUS_").lower().replace("_", " ")
+    for name, number in WorkflowExecutionStatus.items()
+}
 
-def _version(message: VersionMessage) -> Version | None:
+
+def version_message(version: Version) -> VersionMessage:
+    return VersionMessage(deployment_name=version.deployment_name, build_id=version.build_id)
+
+
+def version_in(message: Any) -> Version | None:
     return Version(message.deployment_name, message.build_id) if message.build_id else None
 
 
 def pinned_version(override: VersioningOverride | None) -> Version | None:
     if override and override.pinned_version and not override.HasField("pinned"):  # Set by an older client.
         return Version(*override.pinned_version.split(".", 1))
-    return _version(override.pinned.version) if override else None
+    return version_in(override.pinned.version) if override else None
 
 
 def pin(version: Version) -> VersioningOverride:
     return VersioningOverride(
         pinned=VersioningOverride.PinnedOverride(
             behavior=VersioningOverride.PINNED_OVERRIDE_BEHAVIOR_PINNED,
-            version=VersionMessage(deployment_name=version.deployment_name, build_id=version.build_id),
+            version=version_message(version),
         )
     )
 
@@ -62,19 +72,18 @@ class Run:
             return None
         info = found.workflow_execution_info
         versioning = info.versioning_info
-        status = WorkflowExecutionStatus.Name(info.status).removeprefix("WORKFLOW_EXECUTION_STATUS_")
         task = found.pending_workflow_task
         started = task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_STARTED
         return cls(
             call=call,
             workflow_id=workflow_id,
             run_id=info.execution.run_id,
-            status=status.lower().replace("_", " "),
+            status=STATUSES[info.status],
             workflow_type=info.type.name,
             queue=info.task_queue,
             length=info.history_length,
             size=info.history_size_bytes,
-            base=_version(versioning.deployment_version),
+            base=version_in(versioning.deployment_version),
             auto_upgrades=versioning.behavior == VersioningBehavior.VERSIONING_BEHAVIOR_AUTO_UPGRADE,
             override=versioning.versioning_override if versioning.HasField("versioning_override") else None,
             task_attempt=task.attempt,

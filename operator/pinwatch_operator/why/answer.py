@@ -10,7 +10,7 @@ from typing import Any
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
-from pinwatch_core.findings import Severity, Unknown
+from pinwatch_core.findings import Unknown
 from pinwatch_core.report import Entry, Report, Table
 from pinwatch_core.text import plural, span
 from pinwatch_operator.checks import commands
@@ -50,20 +50,10 @@ def _report(
         commands.with_access(each, snapshot.access, kube=bool(snapshot.cluster))
         for each in dict.fromkeys(fixes)
     ]
-    severity = Severity.CRITICAL if state is RunState.STUCK else Severity.INFO
     return Report(
         command="why",
         summary=f"{subject} is {state}.",
-        entries=[
-            Entry(
-                label=state,
-                severity=severity,
-                subject=subject,
-                message=lines[0],
-                details=lines[1:],
-                commands=printed,
-            )
-        ],
+        entries=[Entry.saying(state, subject, lines, printed, fails=state is RunState.STUCK)],
         data={
             "state": state,
             "message": " ".join(lines),

@@ -8,9 +8,7 @@ from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from temporalio.api.common.v1 import WorkflowExecution
 from temporalio.api.history.v1 import HistoryEvent
-from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.collect import deployments, pollers, runs
@@ -20,7 +18,7 @@ from pinwatch_operator.collect.reading import one_look
 from pinwatch_operator.collect.waiting import Sampler
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.snapshot.namespace import DescribedRun, NamespaceState, Sample
-from pinwatch_operator.snapshot.temporal import Build, ListedRun, QueueType, TaskQueue
+from pinwatch_operator.snapshot.temporal import Build, QueueType, TaskQueue
 from pinwatch_operator.temporal.calls import Calls
 
 _EVENTS_READ = 2000
@@ -65,7 +63,7 @@ async def read_story(call: Calls, workflow_id: str, run_id: str = "", generation
         else []
     )
     events, read = await asyncio.gather(
-        _last_events(call, described.run),
+        call.last_events(workflow_id, described.run.run_id, _EVENTS_READ),
         asyncio.gather(
             *(read_story(call, each.workflow_id, each.run_id, generation + 1) for each in followed)
         ),
@@ -90,18 +88,6 @@ async def read_story(call: Calls, workflow_id: str, run_id: str = "", generation
         children=tuple(children),
         other_children=len(found.pending_children) - len(children),
     )
-
-
-async def _last_events(call: Calls, run: ListedRun) -> list[HistoryEvent]:
-    """Newest first."""
-    execution = WorkflowExecution(workflow_id=run.workflow_id, run_id=run.run_id)
-    request = api.GetWorkflowExecutionHistoryReverseRequest(execution=execution)
-    events: list[HistoryEvent] = []
-    async for page in call.pages("get_workflow_execution_history_reverse", request):
-        events += page.history.events
-        if len(events) >= _EVENTS_READ:
-            break
-    return events
 
 
 def _timers(events: Sequence[HistoryEvent]) -> tuple[datetime, ...]:

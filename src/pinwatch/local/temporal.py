@@ -18,6 +18,7 @@ from temporalio.service import RPCError
 
 from pinwatch.local.processes import Process, eventually, free_port
 from pinwatch_core.programs import tool
+from pinwatch_worker.connection import describe_deployment
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.identity import BUILD_VARIABLE, DEPLOYMENT_VARIABLE
 from pinwatch_worker.runtime import quiet_runtime
@@ -116,45 +117,31 @@ class WorkerProcess(Process):
 
 
 async def set_current(client: Client, deployment: str, build_id: str, **fields: Any) -> None:
-    """Waits for the build to register, and for every task queue to learn of the change."""
-    request = api.SetWorkerDeploymentCurrentVersionRequest(
-        namespace=client.namespace,
-        deployment_name=deployment,
-        build_id=build_id,
-        **{"identity": "local", **fields},
-    )
-    await _route(
-        client, deployment, lambda: client.workflow_service.set_worker_deployment_current_version(request)
-    )
+    request = api.SetWorkerDeploymentCurrentVersionRequest(build_id=build_id, **fields)
+    await _route(client, deployment, client.workflow_service.set_worker_deployment_current_version, request)
 
 
 async def set_ramp(client: Client, deployment: str, build_id: str, percentage: float) -> None:
-    request = api.SetWorkerDeploymentRampingVersionRequest(
-        namespace=client.namespace,
-        deployment_name=deployment,
-        build_id=build_id,
-        percentage=percentage,
-        identity="local",
-    )
-    await _route(
-        client, deployment, lambda: client.workflow_service.set_worker_deployment_ramping_version(request)
-    )
+    request = api.SetWorkerDeploymentRampingVersionRequest(build_id=build_id, percentage=percentage)
+    await _route(client, deployment, client.workflow_service.set_worker_deployment_ramping_version, request)
 
 
-async def _route(client: Client, deployment: str, change: Callable[[], Awaitable[object]]) -> None:
+async def _route(
+    client: Client, deployment: str, send: Callable[[Any], Awaitable[object]], request: Any
+) -> None:
+    """Waits for the build to register, and for every task queue to learn of the change."""
+    request.namespace, request.deployment_name = client.namespace, deployment
+    request.identity = request.identity or "local"
+
     async def accepted() -> bool:
         try:
-            await change()
+            await send(request)
         except RPCError:
             return False
         return True
 
     async def propagated() -> bool:
-        response = await client.workflow_service.describe_worker_deployment(
-            api.DescribeWorkerDeploymentRequest(namespace=client.namespace, deployment_name=deployment),
-            retry=True,
-        )
-        state = response.worker_deployment_info.routing_config_update_state
+        state = (await describe_deployment(client, deployment)).routing_config_update_state
         return state != RoutingConfigUpdateState.ROUTING_CONFIG_UPDATE_STATE_IN_PROGRESS
 
     await eventually(accepted, f"Temporal to accept the routing change of {deployment}")

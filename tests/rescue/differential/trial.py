@@ -15,7 +15,7 @@ from pinwatch.local.temporal import WorkerProcess, set_current
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import IDENTITY
 from pinwatch_operator.temporal.runs import Run
-from pinwatch_worker.replay.rehearsal.position import kind_of
+from pinwatch_worker.replay.history.facts import kind_of
 from tests.rescue.differential.programs import WAITS, Case, case
 from tests.support import ROOT
 from tests.support.cli import pinwatch_async

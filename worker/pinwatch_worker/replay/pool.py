@@ -102,10 +102,8 @@ class Pool:
         self._finished: set[str] = set()
         self._hanging: dict[str, str] = {}
 
-    def with_seed(self, seed: int, size: int = 1) -> Pool:
-        return Pool(
-            self._code, self._python, size=size, timeout=self._timeout, packages=self._packages, seed=seed
-        )
+    def with_seed(self, seed: int) -> Pool:
+        return Pool(self._code, self._python, timeout=self._timeout, packages=self._packages, seed=seed)
 
     async def __aenter__(self) -> Self:
         started = await asyncio.gather(*map(self._start, range(self.size)), return_exceptions=True)

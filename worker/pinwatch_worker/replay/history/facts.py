@@ -16,6 +16,7 @@ from temporalio.api.history.v1 import History, HistoryEvent
 from pinwatch_worker.replay.protocol import HistoryFacts, Job
 
 PATCH_MARKER = "core_patch"
+PATCH_MARKERS = (PATCH_MARKER, "Version")  # How each SDK notes that code asked about a patch.
 LOCAL_ACTIVITY_MARKER = "core_local_activity"
 CLOSING = {
     EventType.Value(f"EVENT_TYPE_WORKFLOW_EXECUTION_{how}")
@@ -39,6 +40,16 @@ def attributes(event: HistoryEvent) -> Any:
     """The one attributes message that an event has, or None on an event that this SDK may ignore."""
     name = event.WhichOneof("attributes")
     return name and getattr(event, name)
+
+
+def kind_of(event: HistoryEvent) -> str:
+    """Such as "timer_fired"."""
+    return (event.WhichOneof("attributes") or "").removesuffix("_event_attributes")
+
+
+def causes(failure: Any) -> list[Any]:
+    """A failure, and then each one that lies behind it."""
+    return [failure, *(causes(failure.cause) if failure.HasField("cause") else ())]
 
 
 def event_name(event: HistoryEvent) -> str:

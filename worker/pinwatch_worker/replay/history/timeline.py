@@ -10,34 +10,31 @@ from bisect import bisect_left, bisect_right
 
 from temporalio.api.history.v1 import History, HistoryEvent
 
-from pinwatch_worker.replay.history.facts import attributes
+from pinwatch_worker.replay.history.facts import attributes, kind_of
 
 # The run's own doing, and changes that its code cannot see. Every other event is news.
 _NOT_NEWS = {
-    f"{name}_event_attributes"
-    for name in (
-        *(f"workflow_task_{how}" for how in ("scheduled", "started", "completed", "failed", "timed_out")),
-        *(f"workflow_execution_{how}" for how in ("options_updated", "paused", "unpaused")),
-        *(f"workflow_execution_update_{how}" for how in ("accepted", "completed")),
-        "activity_task_scheduled",
-        "activity_task_started",
-        "activity_task_cancel_requested",
-        "timer_started",
-        "timer_canceled",
-        "marker_recorded",
-        "start_child_workflow_execution_initiated",
-        "signal_external_workflow_execution_initiated",
-        "request_cancel_external_workflow_execution_initiated",
-        "nexus_operation_scheduled",
-        "nexus_operation_cancel_requested",
-        "upsert_workflow_search_attributes",
-        "workflow_properties_modified",
-    )
+    *(f"workflow_task_{how}" for how in ("scheduled", "started", "completed", "failed", "timed_out")),
+    *(f"workflow_execution_{how}" for how in ("options_updated", "paused", "unpaused")),
+    *(f"workflow_execution_update_{how}" for how in ("accepted", "completed")),
+    "activity_task_scheduled",
+    "activity_task_started",
+    "activity_task_cancel_requested",
+    "timer_started",
+    "timer_canceled",
+    "marker_recorded",
+    "start_child_workflow_execution_initiated",
+    "signal_external_workflow_execution_initiated",
+    "request_cancel_external_workflow_execution_initiated",
+    "nexus_operation_scheduled",
+    "nexus_operation_cancel_requested",
+    "upsert_workflow_search_attributes",
+    "workflow_properties_modified",
 }
 _ENDINGS = ("completed", "failed", "timed_out", "canceled", "terminated")
 # Each event that ends a step, with its field that names the step's first event.
 _ENDS = {
-    f"{subject}_{how}_event_attributes": field
+    f"{subject}_{how}": field
     for subject, field, endings in (
         ("timer", "started_event_id", ("fired",)),
         ("activity_task", "scheduled_event_id", _ENDINGS),
@@ -60,8 +57,8 @@ class Timeline:
         self.ended: dict[int, int] = {}  # From a step's event to the one with its outcome.
         self._chain_starts: dict[int, int] = {}
         for event in history.events:
-            name = event.WhichOneof("attributes") or ""
-            if name == "workflow_task_completed_event_attributes":
+            name = kind_of(event)
+            if name == "workflow_task_completed":
                 self._completed(event)
             elif name and name not in _NOT_NEWS:
                 self._news.append(event.event_id)

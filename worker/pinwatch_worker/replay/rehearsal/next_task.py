@@ -7,10 +7,9 @@ from collections.abc import Sequence
 from temporalio.api.history.v1 import History, HistoryEvent
 
 from pinwatch_worker.replay.compare.steps import Step
-from pinwatch_worker.replay.history.facts import add_event
+from pinwatch_worker.replay.history.facts import add_event, kind_of
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL
 from pinwatch_worker.replay.rehearsal.judge import Action, Effect
-from pinwatch_worker.replay.rehearsal.position import kind_of
 
 # By default the server tells a run to continue as new from this many events on.
 _LONG_HISTORY = 4096

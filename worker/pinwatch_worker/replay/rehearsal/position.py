@@ -10,7 +10,7 @@ from typing import Any
 
 from temporalio.api.history.v1 import History, HistoryEvent
 
-from pinwatch_worker.replay.history.facts import attributes
+from pinwatch_worker.replay.history.facts import attributes, kind_of
 from pinwatch_worker.replay.history.timeline import Timeline
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL
 
@@ -46,11 +46,6 @@ _REASONS = {
 }
 # A task that keeps a local activity alive is scheduled in the transaction that completed the one before.
 _SAME_TRANSACTION_NANOSECONDS = 100_000_000
-
-
-def kind_of(event: HistoryEvent) -> str:
-    """Such as "timer_fired"."""
-    return (event.WhichOneof("attributes") or "").removesuffix("_event_attributes")
 
 
 def undelivered(events: Sequence[HistoryEvent]) -> Sequence[HistoryEvent]:

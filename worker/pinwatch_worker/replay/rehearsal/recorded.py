@@ -7,15 +7,10 @@ from itertools import takewhile
 
 from temporalio.api.history.v1 import HistoryEvent
 
-from pinwatch_worker.replay.history.facts import attributes
+from pinwatch_worker.replay.compare.steps import CHANGE_VERSION
+from pinwatch_worker.replay.history.facts import PATCH_MARKERS, attributes, kind_of
 from pinwatch_worker.replay.rehearsal.judge import Action, Task
-from pinwatch_worker.replay.rehearsal.position import (
-    cancel_requested,
-    is_command,
-    kind_of,
-    reaches_code,
-    waiting,
-)
+from pinwatch_worker.replay.rehearsal.position import cancel_requested, is_command, reaches_code, waiting
 
 _ENDINGS = {
     "workflow_execution_completed": Action("complete", "the workflow's completion"),
@@ -23,9 +18,6 @@ _ENDINGS = {
     "workflow_execution_canceled": Action("cancel", "the workflow's cancellation"),
     "workflow_execution_continued_as_new": Action("continue", "continue-as-new"),
 }
-# How the SDKs note that code asked about a patch. That does nothing outside the run.
-_PATCH_MARKERS = ("core_patch", "Version")
-_PATCH_ATTRIBUTE = "TemporalChangeVersion"
 
 
 def first_task_after(events: Sequence[HistoryEvent], event_id: int) -> Task | None:
@@ -71,10 +63,10 @@ def _action(event: HistoryEvent) -> Action | None:
     if kind == "activity_task_scheduled":
         return Action("step", f"activity {body.activity_type.name}")
     if kind == "marker_recorded":
-        if body.marker_name in _PATCH_MARKERS:
+        if body.marker_name in PATCH_MARKERS:
             return None
         local = "localactivity" in body.marker_name.lower().replace("_", "")
         return Action("local", "a local activity") if local else Action("step", f"marker {body.marker_name}")
-    if kind.startswith("upsert") and set(body.search_attributes.indexed_fields) == {_PATCH_ATTRIBUTE}:
+    if kind.startswith("upsert") and set(body.search_attributes.indexed_fields) == {CHANGE_VERSION}:
         return None
     return Action("step", f"the event {kind.title().replace('_', '')}")

@@ -168,7 +168,7 @@ class Engine:
         if seen.failure or seen.raised is not None:
             return "fail", [explain.failure(matching, seen, self.candidate)]
         if extra := matching.unrecorded():
-            return "fail", [explain.unrecorded(extra)]
+            return "fail", [explain.unrecorded(extra.phrase, extra.task, extra.where)]
         if missing := matching.unproduced():
             return "fail", [explain.unproduced(missing, seen)]
         history, pairs = matching.history, matching.pairs

@@ -16,7 +16,7 @@ from temporalio.api.history.v1 import History
 from pinwatch_worker.replay.compare import kinds
 from pinwatch_worker.replay.compare.matching import Matching
 from pinwatch_worker.replay.compare.steps import Step
-from pinwatch_worker.replay.history.facts import digest, event_name, patch_of
+from pinwatch_worker.replay.history.facts import causes, digest, event_name, patch_of
 from pinwatch_worker.replay.protocol import WAKE_SIGNAL, Problem
 from pinwatch_worker.replay.runner.candidate import LoadedCode
 from pinwatch_worker.replay.runner.observation import Observation
@@ -50,16 +50,16 @@ def failure(matching: Matching, seen: Observation, candidate: LoadedCode) -> Pro
     return Problem(f"non-determinism in the task at event {seen.task}", words, seen.task, _last_place(seen))
 
 
-def unrecorded(step: Step) -> Problem:
-    summary = f"non-determinism in the task at event {step.task}: the code produced {step.phrase}"
-    return Problem(f"{summary}, which the history does not have", event=step.task, where=step.where)
+def unrecorded(phrase: str, task: int, where: str = "", detail: str = "") -> Problem:
+    summary = f"non-determinism in the task at event {task}: the code produced {phrase}"
+    return Problem(f"{summary}, which the history does not have", detail, task, where)
 
 
 def unproduced(event: Step, seen: Observation) -> Problem:
-    return _instead(event, "did not produce it", _last_place(seen))
+    return instead(event, "did not produce it", _last_place(seen))
 
 
-def _instead(event: Step, what: str, where: str, detail: str = "") -> Problem:
+def instead(event: Step, what: str, where: str, detail: str = "") -> Problem:
     summary = f"non-determinism at event {event.event}: the history has {event.phrase}, but the code {what}"
     return Problem(summary, detail, event.event, where)
 
@@ -112,18 +112,18 @@ def _first_mismatch(matching: Matching, seen: Observation, latest: int) -> Probl
     for event, command in zip_longest(*sides):
         differs = not (event and command) or (command.kind, command.key) != (event.kind, event.key)
         if event is None or (command and command.task < event.task and differs):
-            return unrecorded(command)
+            return unrecorded(command.phrase, command.task, command.where)
         if event.event > latest or (command is None and event.task > max(seen.task, latest - 1)):
             return None
         if command is None:
             local = [step for step in matching.emitted[-1:] if step.kind is kinds.LOCAL_ACTIVITY]
             if local and local[0].body.seq not in seen.local_activities:
-                return _instead(event, f"produced {local[0].phrase}", local[0].where)
-            return _instead(event, "did not get there", _last_place(seen))
+                return instead(event, f"produced {local[0].phrase}", local[0].where)
+            return instead(event, "did not get there", _last_place(seen))
         if command.phrase != event.phrase:
-            return _instead(event, f"produced {command.phrase}", command.where)
+            return instead(event, f"produced {command.phrase}", command.where)
         if differs:
-            return _instead(
+            return instead(
                 event, "gave it another id", command.where, f"was {event.key!r}, is now {command.key!r}"
             )
     return None
@@ -145,7 +145,7 @@ def _local_activity(matching: Matching, seen: Observation, words: str) -> Proble
         return None
     for event, command in matching.pairs:
         if event.kind is kinds.LOCAL_ACTIVITY and event.name != command.name:
-            return _instead(event, f"produced {command.phrase}", command.where)
+            return instead(event, f"produced {command.phrase}", command.where)
     missing = matching.unproduced()
     return unproduced(missing, seen) if missing and missing.kind is kinds.LOCAL_ACTIVITY else None
 
@@ -162,9 +162,7 @@ def _update(matching: Matching) -> Problem | None:
 
 
 def _exception(raised: Failure, task: int, candidate: LoadedCode) -> Problem:
-    converter, chain = candidate.data_converter, [copy.deepcopy(raised)]
-    while chain[-1].HasField("cause"):
-        chain.append(chain[-1].cause)
+    converter, chain = candidate.data_converter, causes(copy.deepcopy(raised))
     with contextlib.suppress(Exception):  # A converter may have moved message and stack into a payload.
         chain = [
             converter.failure_converter.from_failure(each, converter.payload_converter).failure or each  # type: ignore[attr-defined]
