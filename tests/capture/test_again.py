@@ -41,6 +41,14 @@ def change(project, old, new):
     (project / "loans.py").write_text(edited((project / "loans.py").read_text(), old, new))
 
 
+def test_the_corpus_is_read_as_it_is_and_accepted_drift_stays_accepted(project):
+    """Its cron schedules were left unredacted, beside the pseudonyms that the code makes them from."""
+    out = gate(project).out
+    assert (out.count("cron schedule changed"), "arguments changed" in out) == (2, False), out
+    change(project, "* 100", "* 1000")
+    assert "arguments changed" in gate(project).out
+
+
 def test_the_values_go_the_gate_passes_and_accepted_drift_stays_accepted(project):
     assert all(value in everything_in(project / "histories") for value in PRIVATE)
     for _ in range(2):

@@ -1,5 +1,7 @@
 """Version records, and the restore that is planned from them."""
 
+import json
+
 import pytest
 
 from pinwatch_operator.assessment import assess
@@ -9,25 +11,26 @@ from pinwatch_operator.sinks.recorder import is_needed, wanted_records
 from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.temporal import Status
 from pinwatch_worker.errors import PinwatchError
+from tests.support import ROOT
 from tests.support.snapshots import NAME, ago, build, child, current, resource, snapshot, version, workload
 
 RECORD = Record(deployment=NAME, temporal_namespace="shop", build_id="v1", manifest=child().manifest)
 WATCH = Record(deployment=NAME, temporal_namespace="shop", connection={"hostPort": "temporal:7233"})
-# Format 1, as it is stored. Every later release must go on reading this.
-STORED = {
-    "metadata": {"name": "pinwatch-parcels-24f8617d775df1f9", "namespace": "shop"},
-    "data": {
-        "formatVersion": 1,
-        "deployment": NAME,
-        "temporalNamespace": "shop",
-        "connection": {"hostPort": "temporal:7233"},
-    },
-}
+# As pinwatch 0.1.0 wrote them. Every later release must go on reading these.
+STORED, STORED_VERSION = json.loads((ROOT / "tests/fixtures/released/records.json").read_text())
 
 
-def test_format_1_is_read():
-    assert Record.from_revision(STORED) == WATCH
-    assert Record.from_revision(RECORD.to_revision()) == RECORD
+def test_the_first_releases_records_are_read_and_not_written_again():
+    state = snapshot(build(workload=workload(children=[child()])), managed=resource())
+    records = [Record.from_revision(each) for each in (STORED, STORED_VERSION)]
+    assert records == [WATCH, RECORD] == list(wanted_records(state.cluster))
+    assert [record.to_revision() for record in records] == [STORED, STORED_VERSION]
+
+
+def test_a_build_is_restored_from_the_first_releases_record():
+    state = snapshot(current(), managed=resource(), cluster={"records": (Record.from_revision(STORED_VERSION),)})
+    (plan,) = plan_restore(state.cluster, version("v1"), Status.DRAINING, None)
+    assert (plan.action, plan.programs[0]["image"]) == (RestoreAction.CREATE, "example.invalid/parcels:1")
 
 
 @pytest.mark.parametrize(
