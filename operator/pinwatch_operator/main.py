@@ -122,9 +122,8 @@ async def _run_kopf(registry: kopf.OperatorRegistry, settings: OperatorConfig, s
         registry=registry,
         settings=options,
         standalone=True,
-        identity=cast(
-            Any, "pinwatch"
-        ),  # Otherwise kopf looks the user up, and a container's UID may have no name.
+        # Otherwise kopf looks the user up, and a container's UID may have no name.
+        identity=cast(Any, "pinwatch"),
         clusterwide=not settings.scope.namespaces,
         namespaces=settings.scope.namespaces,
         liveness_endpoint=str(

@@ -55,11 +55,8 @@ COLUMNS = ("Namespace", "Deployment", "Build", "Status", "Ramp", "Pods", "Poller
 def version_rows(snapshot: Snapshot) -> Iterator[VersionRow]:
     limits = snapshot.thresholds
     for namespace in snapshot.namespaces:
-        polling = [
-            p for p in namespace.pollers if p.versioned and snapshot.now - p.last_poll <= limits.silent_after
-        ]
         identities: dict[object, set[str]] = {}
-        for poller in polling:
+        for poller in snapshot.polling(each for each in namespace.pollers if each.versioned):
             identities.setdefault(poller.version, set()).add(poller.identity)
         order = sorted(
             namespace.builds.values(), key=lambda b: (b.version.deployment_name, list(Status).index(b.status))

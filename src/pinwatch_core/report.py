@@ -30,7 +30,13 @@ class Entry:
 
     @classmethod
     def saying(
-        cls, label: str, subject: str, lines: Sequence[str], commands: Sequence[str], *, fails: bool
+        cls,
+        label: str,
+        subject: str,
+        lines: Sequence[str],
+        commands: Sequence[str] = (),
+        *,
+        fails: bool = False,
     ) -> Entry:
         severity, (first, *rest) = Severity.CRITICAL if fails else Severity.INFO, lines
         return cls(
@@ -73,6 +79,14 @@ class Report:
     @property
     def exit_code(self) -> int:
         return 1 if any(entry.fails for entry in self.entries) else 2 if self.unknown else 0
+
+    @classmethod
+    def answer(
+        cls, command: str, summary: str, entry: Entry, data: Mapping[str, Any], **parts: Any
+    ) -> Report:
+        """For a command that is asked about one thing."""
+        said = {"message": " ".join([entry.message, *entry.details]), "commands": entry.commands}
+        return cls(command=command, summary=summary, entries=[entry], data={**data, **said}, **parts)
 
     def to_json(self) -> dict[str, Any]:
         return {**self.data, "unknown": [asdict(unknown) for unknown in self.unknown]}

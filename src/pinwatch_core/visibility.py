@@ -2,12 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable
 
+from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
+from temporalio.service import RPCError
 
 from pinwatch_worker.errors import PinwatchError
+from pinwatch_worker.replay.download import RPC_TIMEOUT
+from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS
 
+DOWNLOADS_AT_ONCE = 16  # For a command that reads the history of each run that a query selects.
 VERSION = "TemporalWorkerDeploymentVersion"
 USED_VERSIONS = "TemporalUsedWorkerDeploymentVersions"
 PROBLEMS = "TemporalReportedProblems"
@@ -63,3 +68,15 @@ def in_deployment(name: str) -> str:
 
 def pinned_to(version: Version) -> str:
     return f"{PINNED} AND {on_version(version)}"
+
+
+async def matching_runs(
+    client: Client, query: str, limit: int | None = None
+) -> AsyncIterator[tuple[str, str]]:
+    """Workflow id and run id of each match, leaving out pinwatch's own workflows."""
+    try:
+        async for row in client.list_workflows(query or None, limit=limit, rpc_timeout=RPC_TIMEOUT):
+            if row.workflow_type not in LIBRARY_WORKFLOWS:
+                yield row.id, row.run_id
+    except RPCError as error:
+        raise PinwatchError(f"cannot list workflows with the query {query!r}: {error.message}") from error

@@ -28,7 +28,9 @@ def test_the_first_releases_records_are_read_and_not_written_again():
 
 
 def test_a_build_is_restored_from_the_first_releases_record():
-    state = snapshot(current(), managed=resource(), cluster={"records": (Record.from_revision(STORED_VERSION),)})
+    state = snapshot(
+        current(), managed=resource(), cluster={"records": (Record.from_revision(STORED_VERSION),)}
+    )
     (plan,) = plan_restore(state.cluster, version("v1"), Status.DRAINING, None)
     assert (plan.action, plan.programs[0]["image"]) == (RestoreAction.CREATE, "example.invalid/parcels:1")
 

@@ -71,13 +71,7 @@ def capture_report(
         if item.outcome == "withheld"
     ]
     entries += (
-        Entry(
-            label=item.verdict,
-            severity=Severity.INFO,
-            subject=item.file,
-            message=item.message,
-            details=[_STOPS_THE_GATE],
-        )
+        Entry.saying(item.verdict, item.file, [item.message, _STOPS_THE_GATE])
         for item in captured
         if item.outcome == "added" and item.verdict != "pass"
     )
@@ -134,12 +128,4 @@ def _outdated(corpus: Corpus) -> list[Entry]:
     histories = plural(count, "history", "histories")
     message = f"An earlier pinwatch, which let private values through, redacted {histories}."
     fix = "Fix: run this command with --again, and with no files, --query or --limit."
-    return [
-        Entry(
-            label="outdated",
-            severity=Severity.INFO,
-            subject=str(corpus.folder),
-            message=message,
-            details=[fix],
-        )
-    ] * bool(count)
+    return [Entry.saying("outdated", str(corpus.folder), [message, fix])] * bool(count)

@@ -215,7 +215,7 @@ class LiveRuns:
     async def each(self, work: Work, pool: Pool, doing: str) -> list[Unknown]:
         from temporalio.service import RPCError
 
-        from pinwatch_core.listing import DOWNLOADS_AT_ONCE, matching_runs
+        from pinwatch_core.visibility import DOWNLOADS_AT_ONCE, matching_runs
         from pinwatch_worker.replay.download import download
 
         unknown: list[Unknown] = []

@@ -50,9 +50,7 @@ class Sides:
     old: dict[str, Side] = field(default_factory=lambda: defaultdict(Side))
     new: dict[str, Side] = field(default_factory=lambda: defaultdict(Side))
     marked: dict[str, Side] = field(default_factory=lambda: defaultdict(Side))  # Not yet as deprecated.
-    asked: dict[str, str] = field(
-        default_factory=dict
-    )  # Each id that the team's code asked about, and where.
+    asked: dict[str, str] = field(default_factory=dict)  # Each id that the code asked about, and where.
     unknown: list[Unknown] = field(default_factory=list)
 
     async def read(self, source: Files | LiveRuns, pool: Pool) -> Sides:

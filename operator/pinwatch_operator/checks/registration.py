@@ -56,7 +56,7 @@ def _why(
             "controller-cap",
             f"the controller makes no Deployment while {limits.max_ineligible} old versions remain",
         )
-    fresh = [poller for poller in namespace.pollers if snapshot.now - poller.last_poll <= limits.silent_after]
+    fresh = snapshot.polling(namespace.pollers)
     pod_names = [pod.name for pod in workload.pods]
     own = [
         p

@@ -149,8 +149,8 @@ def _pod_command(build: Build) -> tuple[str, ...]:
 def unversioned_pollers(snapshot: Snapshot) -> Iterator[Symptom]:
     for namespace in snapshot.namespaces:
         strangers = defaultdict(set)
-        for poller in namespace.pollers:
-            if not poller.versioned and snapshot.now - poller.last_poll <= snapshot.thresholds.silent_after:
+        for poller in snapshot.polling(namespace.pollers):
+            if not poller.versioned:
                 strangers[poller.queue.name].add(poller.identity)
         for queue, identities in sorted(strangers.items()):
             if current := namespace.current_on(queue):

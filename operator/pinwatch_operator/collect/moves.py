@@ -81,6 +81,6 @@ async def _suspects(call: Calls, versions: Collection[Version]) -> tuple[list[Li
 async def _moved_from(call: Calls, run: ListedRun) -> Version | None:
     try:
         move = await unfinished_move(call, run.workflow_id, run.run_id)
-    except (Unreadable, PinwatchError) as error:
+    except PinwatchError as error:
         raise Unreadable(f"the history of {run.workflow_id}: {error}") from error
     return Version(move.deployment, move.source) if move else None

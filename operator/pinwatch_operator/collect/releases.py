@@ -154,9 +154,8 @@ class ReleaseReader:
         earlier = f"{on_queues} AND {AUTO_UPGRADE} AND {runs.started_before(release.since)}"
         more, complete = await runs.newest(call, earlier, _DESCRIBED)
         if not complete and call.abilities.reports_failing_tasks:
-            more += (await runs.newest(call, f"{earlier} AND {visibility.PROBLEMS} IS NOT NULL", _DESCRIBED))[
-                0
-            ]
+            failing = f"{earlier} AND {visibility.PROBLEMS} IS NOT NULL"
+            more += (await runs.newest(call, failing, _DESCRIBED))[0]
         seen = self._seen_bad.setdefault(_key(release), {})
         for run_id, run in list(seen.items()):
             if run.noticed is None or run.noticed < release.since:

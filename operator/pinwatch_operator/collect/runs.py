@@ -107,12 +107,8 @@ def _for_server(call: Calls, query: str) -> str:
 
 
 async def count(call: Calls, query: str) -> int:
-    total: int = (
-        await call(
-            "count_workflow_executions", api.CountWorkflowExecutionsRequest(query=_for_server(call, query))
-        )
-    ).count
-    return total
+    request = api.CountWorkflowExecutionsRequest(query=_for_server(call, query))
+    return int((await call("count_workflow_executions", request)).count)
 
 
 async def newest(call: Calls, query: str, limit: int) -> tuple[list[ListedRun], bool]:

@@ -57,31 +57,21 @@ class Halter:
         self.gaps: tuple[Gap, ...] = ()  # A halt that cannot be made must not pass in silence.
 
     async def act(self, assessment: Assessment) -> None:
-        cluster, gaps = assessment.snapshot.cluster, []
+        snapshot, gaps = assessment.snapshot, []
 
         async def tend(managed: Managed, cluster: ClusterState) -> None:
-            namespace = assessment.snapshot.namespace_of(managed)
+            asks = managed.resource.metadata.annotations.get(AUTO_HALT_ANNOTATION) == "true"
             try:
-                if namespace:
-                    await _tend(
-                        self._scanner.readers[namespace.endpoint].call,
-                        managed,
-                        namespace,
-                        cluster,
-                        assessment,
-                    )
+                if asks and (namespace := snapshot.namespace_of(managed)):
+                    call = self._scanner.readers[namespace.endpoint].call
+                    await _tend(call, managed, namespace, cluster, assessment)
             except RoutingChanged:
                 pass  # The next scan looks again.
             except Unreadable as error:
                 gaps.append(Gap(subject=f"the automatic halt of {managed.name}", cause=str(error), checks=()))
 
-        if cluster:
-            asking = [
-                each
-                for each in cluster.managed.values()
-                if each.resource.metadata.annotations.get(AUTO_HALT_ANNOTATION) == "true"
-            ]
-            await asyncio.gather(*(tend(managed, cluster) for managed in asking))
+        if cluster := snapshot.cluster:
+            await asyncio.gather(*(tend(managed, cluster) for managed in cluster.managed.values()))
         self.gaps = tuple(gaps)
 
 
@@ -119,9 +109,9 @@ async def _tend(
     if step is HaltStep.HALT and condemned:
         risky = condemned == seen.ramping and (await advanced_on(call, condemned)).count
         halt = Halt(condemned.build_id, HaltKind.HELD if risky else HaltKind.CLEARED, "operator")
-    if halt and step is HaltStep.HAND_BACK:
-        await hand_back(call, name, seen, halt, Mark(barred=True))
-    elif halt and step is not HaltStep.NOTHING:
-        await carry_out(call, name, seen, halt)
     if halt and step is not HaltStep.NOTHING:
+        if step is HaltStep.HAND_BACK:
+            await hand_back(call, name, seen, halt, Mark(barred=True))
+        else:
+            await carry_out(call, name, seen, halt)
         logger.warning("%s: %s, build %s (%s)", step.value, printable(name), printable(halt.build), halt.kind)

@@ -54,18 +54,10 @@ def _report(
     printed = [commands.with_access(each, sight.access, kube=bool(sight.cluster)) for each in fixes]
     subject = visibility.version_value(version)
     summary = {"planned": "Nothing was changed. Add --yes to do this.", "refused": "Nothing was changed."}
-    return Report(
-        command=command,
-        summary=summary.get(outcome, f"Build {version.build_id} is {outcome}."),
-        entries=[Entry.saying(outcome, subject, lines, printed, fails=outcome == "refused")],
-        data={
-            "deployment": version.deployment_name,
-            "build_id": version.build_id,
-            "outcome": outcome,
-            "message": " ".join(lines),
-            "commands": printed,
-            **data,
-        },
+    entry = Entry.saying(outcome, subject, lines, printed, fails=outcome == "refused")
+    data = {"deployment": version.deployment_name, "build_id": version.build_id, "outcome": outcome, **data}
+    return Report.answer(
+        command, summary.get(outcome, f"Build {version.build_id} is {outcome}."), entry, data
     )
 
 

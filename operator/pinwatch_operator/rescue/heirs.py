@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterator, Sequence
 
 from temporalio.api.history.v1 import HistoryEvent
@@ -10,6 +11,7 @@ from pinwatch_operator.rescue.journal import Journal
 from pinwatch_operator.rescue.watching import pauses
 from pinwatch_operator.temporal.marks import IDENTITY, standing_move
 from pinwatch_operator.temporal.runs import Run
+from pinwatch_worker.replay.history.facts import attributes, kind_of
 
 
 async def release(run: Run, events: Sequence[HistoryEvent], journal: Journal, patience: float) -> None:
@@ -39,7 +41,7 @@ def _heirs(workflow_id: str, events: Sequence[HistoryEvent]) -> Iterator[tuple[s
     """Children and the next run, from the first time that the run had an override."""
     overridden = False
     for event in events:
-        body = getattr(event, event.WhichOneof("attributes") or "event_id")
+        body = attributes(event)
         if event.HasField("child_workflow_execution_started_event_attributes"):
             if overridden:
                 yield body.workflow_execution.workflow_id, body.workflow_execution.run_id
@@ -50,12 +52,6 @@ def _heirs(workflow_id: str, events: Sequence[HistoryEvent]) -> Iterator[tuple[s
 
 
 def _child_is_starting(events: Sequence[HistoryEvent]) -> bool:
-    asked = sum(
-        event.HasField("start_child_workflow_execution_initiated_event_attributes") for event in events
-    )
-    answered = sum(
-        event.HasField("child_workflow_execution_started_event_attributes")
-        or event.HasField("start_child_workflow_execution_failed_event_attributes")
-        for event in events
-    )
-    return asked > answered
+    seen = Counter(map(kind_of, events))
+    answered = seen["child_workflow_execution_started"] + seen["start_child_workflow_execution_failed"]
+    return seen["start_child_workflow_execution_initiated"] > answered

@@ -9,7 +9,7 @@ from collections.abc import Awaitable, Callable
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_operator.rescue.asking import CannotProve, ask
-from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.prover import Proof, Rehearsals
@@ -85,7 +85,7 @@ class Prover:
                 proofs = await ask(self._call, self._target, queue, runs)
                 self.heard_from_target = True
                 return proofs
-            except (PinwatchError, Unreadable) as error:
+            except PinwatchError as error:
                 # Once a build has answered, nothing that goes wrong later means that it has no proof to give.
                 lacks = isinstance(error, CannotProve) and not runs
                 self.heard_from_target |= lacks

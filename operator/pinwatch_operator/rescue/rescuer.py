@@ -24,7 +24,7 @@ from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_operator.rescue.target import Target, activity_queues
 from pinwatch_operator.rescue.watching import after_attempt, current, watch
 from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue
-from pinwatch_operator.temporal.calls import Calls, Unreadable
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import MarkedMove, override_text, standing_move
 from pinwatch_operator.temporal.runs import Run
 from pinwatch_worker.errors import PinwatchError
@@ -78,7 +78,7 @@ class Rescuer:
             if isinstance(item := await self._look(workflow_id), Outcome):
                 return item
             return await self._leave(item, "refused", f"it advanced after each of {_PROOFS_PER_RUN} proofs")
-        except (Unreadable, PinwatchError) as error:
+        except PinwatchError as error:
             return Outcome(workflow_id, run_id, "unknown", f"{error}; run the rescue again to finish")
 
     async def _look(self, workflow_id: str) -> Outcome | _Candidate:
@@ -203,7 +203,7 @@ class Rescuer:
                     outcome = _with_trouble(outcome, item.run, now, self._name)
                     if outcome.alarming or not (now.open and (now.task_attempt or now.activities)):
                         break
-        except (Unreadable, PinwatchError) as error:
+        except PinwatchError as error:
             outcome = ended(item.run, "unknown", f"{error}; run the rescue again to finish")
             if first:  # Nothing shows yet that runs of its kind come to no harm.
                 self.pace.stop(outcome)
@@ -241,7 +241,7 @@ class Rescuer:
             async for now in watch(before, self._settings.wait):
                 if not (now.open and now.override and now.routed_to == self._target.version):
                     break
-        except (Unreadable, PinwatchError) as error:
+        except PinwatchError as error:
             return ended(before, "unknown", f"it was moved to {self._name}, but then: {error}")
         if now.open and (now.override or now.routed_to not in (None, self._target.version)):
             place = override_text(now.override) or (now.base and now.base.build_id)

@@ -8,8 +8,7 @@ from temporalio.client import Client
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
-from pinwatch_core.listing import DOWNLOADS_AT_ONCE, matching_runs
-from pinwatch_core.visibility import PINNED, USED_VERSIONS, VERSION, literal
+from pinwatch_core.visibility import DOWNLOADS_AT_ONCE, PINNED, USED_VERSIONS, VERSION, literal, matching_runs
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import unfinished_move
 from pinwatch_worker.concurrency import for_each

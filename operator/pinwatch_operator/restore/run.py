@@ -68,7 +68,7 @@ async def restore(request: RestoreRequest, announce: Callable[[list[RestorePlan]
             call = Calls(await connect_to(profile, lazy=True, runtime=quiet_runtime()))
             before = await read_build(call, version, UNPROBED)
             status, held = before.status, await runs.count(call, visibility.pinned_to(version))
-        except (PinwatchError, Unreadable) as error:
+        except PinwatchError as error:
             # The workers may reach Temporal even where this machine cannot, so the restore goes ahead.
             call = None
             unknown.append(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime
 
@@ -11,7 +11,7 @@ from pinwatch_operator.access import Access
 from pinwatch_operator.halts import Halt
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
 from pinwatch_operator.snapshot.namespace import NamespaceState
-from pinwatch_operator.snapshot.temporal import Build
+from pinwatch_operator.snapshot.temporal import Build, Poller
 from pinwatch_operator.thresholds import Thresholds
 
 
@@ -58,6 +58,10 @@ class Snapshot:
 
     def builds(self) -> Iterator[tuple[NamespaceState, Build]]:
         return ((namespace, build) for namespace in self.namespaces for build in namespace.builds.values())
+
+    def polling(self, pollers: Iterable[Poller]) -> list[Poller]:
+        """Those that have polled lately. The server lists a dead worker for minutes."""
+        return [poller for poller in pollers if self.now - poller.last_poll <= self.thresholds.silent_after]
 
     def namespace_of(self, managed: Managed) -> NamespaceState | None:
         """None if it could not be read."""

@@ -50,9 +50,7 @@ class BuildComparison:
     old: Version
     since: datetime
     step_since: datetime  # When the share last changed.
-    share: (
-        float | None
-    )  # The new build's part of new runs. None: all, so the old one's runs are earlier ones.
+    share: float | None  # The new build's part of new runs. None: all, so the old one's runs are earlier.
     bad: tuple[BadRun, ...] = ()
     new_runs: Outcomes = Outcomes()
     old_runs: Outcomes = Outcomes()

@@ -37,9 +37,7 @@ class Unreadable(PinwatchError):
     def __init__(self, cause: str, status: RPCStatusCode | None = None, details: Iterable[str] = ()) -> None:
         super().__init__(cause)
         self.status = status
-        self.details = frozenset(
-            details
-        )  # The names of the server's error types, such as QueryFailedFailure.
+        self.details = frozenset(details)  # The server's error types, such as QueryFailedFailure.
 
     @property
     def missing(self) -> bool:

@@ -50,19 +50,9 @@ def _report(
         commands.with_access(each, snapshot.access, kube=bool(snapshot.cluster))
         for each in dict.fromkeys(fixes)
     ]
-    return Report(
-        command="why",
-        summary=f"{subject} is {state}.",
-        entries=[Entry.saying(state, subject, lines, printed, fails=state is RunState.STUCK)],
-        data={
-            "state": state,
-            "message": " ".join(lines),
-            "commands": printed,
-            "namespace": snapshot.namespaces[0].endpoint.namespace,
-            **data,
-        },
-        **parts,
-    )
+    entry = Entry.saying(state, subject, lines, printed, fails=state is RunState.STUCK)
+    data = {"state": state, "namespace": snapshot.namespaces[0].endpoint.namespace, **data}
+    return Report.answer("why", f"{subject} is {state}.", entry, data, **parts)
 
 
 async def why_run(sight: Sight, workflow_id: str) -> Report:

@@ -93,13 +93,7 @@ def why_it_stays(build: Build, holders: Sequence[Holders], total: int, snapshot:
     if build.workload:
         yield f"It costs {plural(len(build.workload.pods), 'pod')}{_requests(build.workload)}."
     else:
-        workers = len(
-            {
-                poller.identity
-                for poller in build.pollers or ()
-                if build.seen - poller.last_poll <= snapshot.thresholds.silent_after
-            }
-        )
+        workers = len({poller.identity for poller in snapshot.polling(build.pollers or ())})
         yield f"Polled lately by {plural(workers, 'worker')}." + " Add --kube to see its pods." * (
             snapshot.cluster is None
         )

@@ -62,9 +62,7 @@ class Search:
         self._trial, self._lessons = trial, lessons
         self._substitutes = Substitutes(trial.rules, trial.origins)
         self._plan: dict[Unit, Replacement] = {}
-        self._left: dict[
-            Unit, str
-        ] = {}  # Those that still have their real value, each with a field it is in.
+        self._left: dict[Unit, str] = {}  # Those that still have their real value, each with its field.
         self._settled: set[frozenset[Unit]] = set()
 
     async def run(self) -> Plan:

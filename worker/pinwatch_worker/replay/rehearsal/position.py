@@ -19,8 +19,8 @@ TIMER = "a timer"
 CANCEL_REQUEST = "a request to cancel"
 UNFINISHED_LOCAL_ACTIVITY = "a local activity that had not finished"
 
-_ACTIVITY_ENDS = {f"activity_task_{how}" for how in ("completed", "failed", "timed_out", "canceled")}
 _ENDINGS = ("completed", "failed", "timed_out", "canceled")
+_ACTIVITY_ENDS = {f"activity_task_{how}" for how in _ENDINGS}
 # The events that give workflow code a reason to act. One that is not listed explains nothing.
 _REASONS = {
     "workflow_execution_started": START,
