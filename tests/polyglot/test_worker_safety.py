@@ -137,6 +137,20 @@ def test_an_image_is_started_by_its_entry_point(orders, tmp_path):
     assert [each["verdict"] for each in result.json["results"]] == ["drift", "pass"], result.err
 
 
+def test_runners_in_an_image_do_not_share_its_files(orders, tmp_path):
+    """The worker takes a lock file, as one with an embedded database does."""
+    entry = "ENTRYPOINT mkdir /lock && exec /orders"
+    (tmp_path / "Dockerfile").write_text(f"FROM {images.base_image()}\nCOPY orders /orders\n{entry}\n")
+    shutil.copy(worker_command("go")[0], tmp_path / "orders")
+    image = images.build("locking:test", tmp_path / "Dockerfile", tmp_path)
+    write_changes(tmp_path / "changes", orders[1], ["unchanged"])
+    result = pinwatch(
+        "replay", "changes", "--image", image, "--jobs", "3", cwd=tmp_path, env=images.BUILDAH_VARIABLES
+    )
+    assert result.code == 0, result.err
+    assert image not in images.buildah("containers")
+
+
 def test_every_field_of_every_command_that_a_worker_can_send_is_compared_or_harmless():
     harmless = {path.rpartition(".")[2] for paths in kinds.HARMLESS.values() for path in paths}
     # The same things, by their names in the server's API.

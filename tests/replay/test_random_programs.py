@@ -16,7 +16,7 @@ from temporalio.worker import Worker
 
 from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.replay.history.facts import attributes
-from pinwatch_worker.replay.pool import Pool
+from pinwatch_worker.replay.pool import Pool, here
 from pinwatch_worker.replay.protocol import Code, Job
 from tests.replay.samples import errands
 from tests.support import ROOT
@@ -101,7 +101,7 @@ async def test_unchanged_code_passes_at_every_moment(client, monkeypatch):
 
     monkeypatch.chdir(ROOT)
     alarms = {}
-    async with Pool(Code(modules=(errands.__name__,))) as pool:
+    async with Pool(here(Code(modules=(errands.__name__,)))) as pool:
         for seed, events in sorted(histories.items()):
             for length in moments(events):
                 result = await pool.run(Job(), History(events=events[:length]).SerializeToString())

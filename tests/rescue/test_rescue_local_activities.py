@@ -10,7 +10,7 @@ from pinwatch_operator.rescue.plan import Declined, Plan, Planner
 from pinwatch_operator.rescue.settings import RescueSettings
 from pinwatch_worker.prover import REHEARSER, Proof
 from pinwatch_worker.replay.history.facts import add_event
-from pinwatch_worker.replay.pool import Pool
+from pinwatch_worker.replay.pool import Pool, here
 from pinwatch_worker.replay.protocol import Code, Job
 from pinwatch_worker.replay.rehearsal.judge import Rehearsal
 from tests.support.sdks import SDKS, python_with
@@ -61,7 +61,7 @@ async def plan(request):
         proof = Proof("pass", "", rehearsal=Rehearsal.from_json(result.answer))
         return Planner(RescueSettings(**settings), "v2", True).plan(RUN, proof, (), ())
 
-    async with Pool(Code(modules=("tests.rescue.receipts",)), [python_with(request.param)]) as pool:
+    async with Pool(here(Code(modules=("tests.rescue.receipts",)), python_with(request.param))) as pool:
         yield planned
 
 

@@ -19,7 +19,7 @@ from pinwatch_worker.concurrency import for_each
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.proof import ANSWER_SIGNAL, PROOF_ACTIVITY, from_header, to_header
 from pinwatch_worker.replay.download import RPC_TIMEOUT, download
-from pinwatch_worker.replay.pool import Pool
+from pinwatch_worker.replay.pool import Pool, here
 from pinwatch_worker.replay.protocol import Code, Job, Problem, Result
 from pinwatch_worker.replay.rehearsal.judge import FORMAT, Rehearsal
 from pinwatch_worker.replay.seeds import OtherSeeds
@@ -110,7 +110,7 @@ class _WarmPool:
             if self._closing:
                 self._closing.cancel()
             if not self._rehearsals:
-                self._rehearsals = Rehearsals(await Pool(self._code).__aenter__(), private=private)
+                self._rehearsals = Rehearsals(await Pool(here(self._code)).__aenter__(), private=private)
             rehearsals = self._rehearsals
         self._users += 1
         try:

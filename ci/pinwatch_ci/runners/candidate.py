@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import shlex
 import shutil
 import sys
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Iterator
 from dataclasses import dataclass
 
 from pinwatch_ci.runners.containers import ContainerEngine, find_engine
@@ -51,10 +52,14 @@ class Candidate:
         size, share = self.most_runners, _HISTORIES_PER_WORKER if self.unmodified else _HISTORIES_PER_RUNNER
         if histories is not None and not self.jobs:
             size = min(size, 1 + histories // share)
+        place = functools.partial(self._place, namespace)
+        async with Pool(place, size=size, timeout=self.timeout, packages=_SENT_ALONG) as pool:
+            yield pool
+
+    @contextlib.contextmanager
+    def _place(self, namespace: str | None) -> Iterator[tuple[Code, list[str]]]:
         with contextlib.ExitStack() as stack:
-            code, python = self._worker(stack, namespace) if self.unmodified else self._python_code(stack)
-            async with Pool(code, python, size=size, timeout=self.timeout, packages=_SENT_ALONG) as pool:
-                yield pool
+            yield self._worker(stack, namespace) if self.unmodified else self._python_code(stack)
 
     def _python_code(self, stack: contextlib.ExitStack) -> tuple[Code, list[str]]:
         if self.command or bool(self.code.app) == bool(self.code.modules):

@@ -81,7 +81,8 @@ class ContainerEngine:
             raise PinwatchError(f"cannot pass {', '.join(unset)} into the image: it is not set")
         passed = [word for variable in variables for word in ("--env", variable)]
         if self.name == "buildah":
-            container = self.call("from", "--quiet", image).rpartition("\n")[2]
+            container = f"pinwatch-{uuid.uuid4().hex}"  # Two commands at once would choose the same name.
+            self.call("from", "--quiet", "--name", container, image)
             try:
                 if passed:
                     self.call("config", *passed, container)

@@ -10,8 +10,7 @@ import re
 import signal
 import sys
 from collections import Counter
-from collections.abc import AsyncIterator, Sequence
-from dataclasses import asdict
+from collections.abc import AsyncIterator, Callable, Sequence
 from typing import Any, Self
 
 from pinwatch_worker.errors import PinwatchError
@@ -37,11 +36,20 @@ def usable_cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+# Makes a place for one runner, such as a container, and removes it afterwards. It gives the code, and the
+# command that starts the candidate's interpreter there.
+Place = Callable[[], contextlib.AbstractContextManager[tuple[Code, Sequence[str]]]]
+
+
+def here(code: Code, python: str = sys.executable) -> Place:
+    return lambda: contextlib.nullcontext((code, [python]))
+
+
 class _Process:
-    def __init__(self, process: asyncio.subprocess.Process) -> None:
+    def __init__(self, process: asyncio.subprocess.Process, place: contextlib.ExitStack) -> None:
         assert process.stdin and process.stdout and process.stderr
         self._process, self._input, self._output = process, process.stdin, process.stdout
-        self._log = b""
+        self._log, self._place = b"", place
         self._logging = asyncio.create_task(self._keep_log(process.stderr))
 
     async def _keep_log(self, stream: asyncio.StreamReader) -> None:
@@ -67,11 +75,12 @@ class _Process:
             os.killpg(self._process.pid, signal.SIGKILL)
         await asyncio.wait([self._logging], timeout=1)
         self._logging.cancel()
+        self._place.close()
         return self._log.decode(errors="replace")
 
 
 class Pool:
-    """`python` is the command that starts the candidate's interpreter, here or in a container.
+    """Each runner gets a `place` of its own, so that none meets the files of another.
 
     `packages` hold the readers and handlers that jobs name, where those are not in this package.
     The hash seed is fixed, so that the order of a set, and with it each verdict, is the same from run to run.
@@ -79,8 +88,7 @@ class Pool:
 
     def __init__(
         self,
-        code: Code,
-        python: Sequence[str] = (sys.executable,),
+        place: Place,
         *,
         size: int = 1,
         timeout: float = DEFAULT_TIMEOUT,
@@ -90,12 +98,10 @@ class Pool:
         self.size = size
         self.types: dict[str, str] = {}  # Each workflow type, with the file that defines it.
         self.dynamic = False
-        self.unmodified = bool(code.worker)
+        self.unmodified = False
         self.polls: list[dict[str, Any]] = []  # What an unmodified worker has said of itself so far.
         self.activities_unknown = ""  # Why it is not known which activities the app has, if it is not.
-        self._python, self._timeout, self._packages = python, timeout, packages
-        self._code, self.seed = code, seed
-        self._settings = {"code": asdict(code), "timeout": timeout}
+        self._place, self._timeout, self._packages, self.seed = place, timeout, packages, seed
         self._running: dict[int, _Process] = {}
         self._free: asyncio.LifoQueue[int] = asyncio.LifoQueue()
         self._hangs: Counter[str] = Counter()
@@ -103,15 +109,18 @@ class Pool:
         self._hanging: dict[str, str] = {}
 
     def with_seed(self, seed: int) -> Pool:
-        return Pool(self._code, self._python, timeout=self._timeout, packages=self._packages, seed=seed)
+        return Pool(self._place, timeout=self._timeout, packages=self._packages, seed=seed)
 
     async def __aenter__(self) -> Self:
-        started = await asyncio.gather(*map(self._start, range(self.size)), return_exceptions=True)
-        for slot, failure in enumerate(started):
-            if failure:
-                await self.__aexit__(type(failure))
-                raise failure
-            self._free.put_nowait(slot)
+        try:
+            started = await asyncio.gather(*map(self._start, range(self.size)), return_exceptions=True)
+            for slot, failure in enumerate(started):
+                if failure:
+                    raise failure
+                self._free.put_nowait(slot)
+        except BaseException as error:  # Also when it is cancelled, which must leave no container behind.
+            await self.__aexit__(type(error))
+            raise
         return self
 
     async def __aexit__(self, failure: object, *_: object) -> None:
@@ -122,22 +131,27 @@ class Pool:
     async def _start(self, slot: int) -> None:
         environment = {**os.environ, "PYTHONHASHSEED": str(self.seed)}
         pipe = asyncio.subprocess.PIPE
-        try:
-            process = await asyncio.create_subprocess_exec(
-                *(*self._python, "-c", BOOTSTRAP, str(self.seed)),
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                env=environment,
-                start_new_session=True,
-                limit=4 * MAX_HISTORY_BYTES,
-            )
-        except OSError as error:
-            raise PinwatchError(f"cannot start {self._python[0]}: {error.strerror}") from error
-        runner = self._running[slot] = _Process(process)
+        with contextlib.ExitStack() as place:
+            code, python = place.enter_context(self._place())
+            try:
+                process = await asyncio.create_subprocess_exec(
+                    *(*python, "-c", BOOTSTRAP, str(self.seed)),
+                    stdin=pipe,
+                    stdout=pipe,
+                    stderr=pipe,
+                    env=environment,
+                    start_new_session=True,
+                    limit=4 * MAX_HISTORY_BYTES,
+                )
+            except OSError as error:
+                raise PinwatchError(f"cannot start {python[0]}: {error.strerror}") from error
+            runner = self._running[slot] = _Process(process, place.pop_all())
+        self.unmodified = bool(code.worker)
         # The SDK hands every task between three threads, which is fastest on one core.
         core = slot if self.size == usable_cores() else None
-        runner.send({**self._settings, "core": core, "modules": sources(self._packages)})
+        runner.send(
+            {"code": code, "timeout": self._timeout, "core": core, "modules": sources(self._packages)}
+        )
         hello = await runner.receive()
         if hello and "types" in hello:
             self.types, self.dynamic = hello["types"], hello["dynamic"]
