@@ -12,13 +12,13 @@ from bench.detect_bench import peak_mb, until_reported
 from bench.estate import BareVersions, copy_rows
 from bench.fleet_bench import BUILDS, DEPLOYMENTS, call_rates, describe_in_cluster, scale_to_zero
 from bench.measure import Row, Timing
-from pinwatch.local.temporal import TemporalServer
 from pinwatch_core.kube import open_cluster
 from pinwatch_worker.concurrency import for_each
 from tests.support.cluster import Cluster
 from tests.support.kube import Site
 from tests.support.limits import STOCK
 from tests.support.operator import Operator
+from tests.support.server import TemporalServer
 
 NAMESPACES = int(os.environ.get("PINWATCH_BENCH_NAMESPACES", 10))
 RUNS_PER_VERSION, UNRELATED_PODS = 50, 2000 * NAMESPACES

@@ -49,7 +49,7 @@ async def run_gate(
     if accept_break is not None and not accept_break.strip():
         raise PinwatchError("--accept-break needs a reason, which the reviewer will read")
     namespace = live.client.namespace if live else files.usual_namespace
-    async with candidate.pool(None if live else len(files.found), namespace) as pool:
+    async with candidate.pool(None if live else len(files.found), namespace, seeds=True) as pool:
         guarded = Guarded.of(files, base)
         tally = _Tally(pool, OtherSeeds(pool, at_once=candidate.most_runners), files, coverage)
         unknown = await files.each(tally.replay, pool, "Replaying")

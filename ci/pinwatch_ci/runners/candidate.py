@@ -15,6 +15,7 @@ from pinwatch_ci.runners.isolation import cannot_isolate, isolating, local_socke
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import DEFAULT_TIMEOUT, Pool, usable_cores
 from pinwatch_worker.replay.protocol import Code
+from pinwatch_worker.replay.seeds import ALWAYS_TRIED
 
 # What an unmodified worker is told that it is.
 DEPLOYMENT, BUILD = "pinwatch/stand-in", "candidate"
@@ -47,13 +48,20 @@ class Candidate:
         return self.jobs or (1 if self.allow_network else min(usable_cores(), _MOST_RUNNERS))
 
     @contextlib.asynccontextmanager
-    async def pool(self, histories: int | None = None, namespace: str | None = None) -> AsyncIterator[Pool]:
-        """`namespace` is the one that an unmodified worker is told to use."""
+    async def pool(
+        self, histories: int | None = None, namespace: str | None = None, *, seeds: bool = False
+    ) -> AsyncIterator[Pool]:
+        """`namespace` is the one that an unmodified worker is told to use. With `seeds`, other hash seeds
+        will be tried too.
+        """
         size, share = self.most_runners, _HISTORIES_PER_WORKER if self.unmodified else _HISTORIES_PER_RUNNER
         if histories is not None and not self.jobs:
             size = min(size, 1 + histories // share)
         place = functools.partial(self._place, namespace)
-        async with Pool(place, size=size, timeout=self.timeout, packages=_SENT_ALONG) as pool:
+        early = ALWAYS_TRIED if seeds and size < self.most_runners and not self.unmodified else ()
+        async with Pool(
+            place, size=size, timeout=self.timeout, packages=_SENT_ALONG, early_seeds=early
+        ) as pool:
             yield pool
 
     @contextlib.contextmanager

@@ -84,6 +84,7 @@ class Pool:
 
     `packages` hold the readers and handlers that jobs name, where those are not in this package.
     The hash seed is fixed, so that the order of a set, and with it each verdict, is the same from run to run.
+    A runner for each of `early_seeds` starts together with this pool's, so that `with_seed` need not wait.
     """
 
     def __init__(
@@ -94,6 +95,7 @@ class Pool:
         timeout: float = DEFAULT_TIMEOUT,
         packages: tuple[str, ...] = (),
         seed: int = 0,
+        early_seeds: Sequence[int] = (),
     ) -> None:
         self.size = size
         self.types: dict[str, str] = {}  # Each workflow type, with the file that defines it.
@@ -102,16 +104,27 @@ class Pool:
         self.polls: list[dict[str, Any]] = []  # What an unmodified worker has said of itself so far.
         self.activities_unknown = ""  # Why it is not known which activities the app has, if it is not.
         self._place, self._timeout, self._packages, self.seed = place, timeout, packages, seed
+        self._early_seeds = early_seeds
+        self._early: dict[int, asyncio.Task[Pool]] = {}
         self._running: dict[int, _Process] = {}
         self._free: asyncio.LifoQueue[int] = asyncio.LifoQueue()
         self._hangs: Counter[str] = Counter()
         self._finished: set[str] = set()
         self._hanging: dict[str, str] = {}
 
-    def with_seed(self, seed: int) -> Pool:
-        return Pool(self._place, timeout=self._timeout, packages=self._packages, seed=seed)
+    def _start_with_seed(self, seed: int) -> asyncio.Task[Pool]:
+        pool = Pool(self._place, timeout=self._timeout, packages=self._packages, seed=seed)
+        return asyncio.create_task(pool.__aenter__())
+
+    @contextlib.asynccontextmanager
+    async def with_seed(self, seed: int) -> AsyncIterator[Pool]:
+        """A pool of one runner, for the same code."""
+        starting = self._early.pop(seed) if seed in self._early else self._start_with_seed(seed)
+        async with contextlib.AsyncExitStack() as stack:
+            yield stack.push_async_exit(await starting)
 
     async def __aenter__(self) -> Self:
+        self._early = {seed: self._start_with_seed(seed) for seed in self._early_seeds}
         try:
             started = await asyncio.gather(*map(self._start, range(self.size)), return_exceptions=True)
             for slot, failure in enumerate(started):
@@ -124,6 +137,11 @@ class Pool:
         return self
 
     async def __aexit__(self, failure: object, *_: object) -> None:
+        for starting in self._early.values():
+            starting.cancel()
+        for unused in await asyncio.gather(*self._early.values(), return_exceptions=True):
+            if isinstance(unused, Pool):
+                await unused.__aexit__(failure)
         await asyncio.gather(
             *(runner.stop(patience=1 if failure else 10) for runner in self._running.values())
         )

@@ -23,6 +23,7 @@ from pinwatch_worker.replay.protocol import Result
 # Each seed halves the chance that a set of two passes by luck. Code that shows no sign of a set may still
 # get one from a library.
 _SEEDS_WITH_SETS, _SEEDS_WITHOUT = 10, 2
+ALWAYS_TRIED = range(1, 1 + _SEEDS_WITHOUT)
 _PER_ROUTE = 3
 _ALWAYS_WHOLE = 1000  # A longer history is cut off where it only repeats itself.
 _NAMES = re.compile(r"(frozen|Frozen|Abstract|Mutable)?[sS]et|hash")
