@@ -202,3 +202,17 @@ async def test_a_worker_must_poll_under_the_version_that_it_is_given(change, mes
     faults = await check_start(Candidate(Code(), command=f"{change} {workers.worker_command('go')[0]}"))
     assert [fault.check for fault in faults] == ["ImageNotVersioned"] * 2 * bool(message)
     assert not message or faults[0].message.startswith(message)
+
+
+@pytest.mark.slow
+async def test_an_image_with_workflows_cannot_pass_as_having_only_activities():
+    need_isolation()
+    faults = await check_start(
+        Candidate(Code(), command=workers.worker_command("go")[0]), activities_only=True
+    )
+    assert {fault.check for fault in faults} == {"ImageHasWorkflows"}
+
+
+def test_a_first_publish_with_no_corpus_says_what_to_do(tmp_path):
+    result = pinwatch("publish", "registry.example.com/shop:v1", "--app", "shop:app", cwd=tmp_path)
+    assert result.code == 2 and "pinwatch capture --into histories" in result.err

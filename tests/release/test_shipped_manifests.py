@@ -1,6 +1,7 @@
 """manifests/, the pipelines and the packaging, as they are in this repository."""
 
 import json
+import re
 import subprocess
 import tomllib
 
@@ -113,6 +114,12 @@ def test_the_workflows_pass_actionlint():
         [tool("actionlint"), *(ROOT / ".github/workflows").iterdir()], capture_output=True, text=True
     )
     assert done.returncode == 0, done.stdout
+
+
+def test_every_action_is_pinned_by_commit():
+    text = "".join(file.read_text() for file in (ROOT / ".github/workflows").iterdir())
+    versions = re.findall(r"uses: (?!\./)[^@\s]+@?(\S*)", text)
+    assert versions and all(re.fullmatch("[0-9a-f]{40}", version) for version in versions)
 
 
 def test_renovate_merges_nothing_and_takes_one_layer_at_a_time():

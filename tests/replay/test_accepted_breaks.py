@@ -49,6 +49,7 @@ async def test_only_pinned_histories_can_be_given_up(client, tmp_path):
     assert run("replay", "first", "--accept-break", "no *pause*").code == 0
     gate = run("replay", "first")
     assert (gate.code, [each["check"] for each in gate.json["findings"]]) == (0, ["OnlyBrokenHistories"])
+    assert run("patches", "first").code == 0  # The pipeline runs it next.
 
     (tmp_path / "gate.json").write_text(json.dumps(gate.json))
     (tmp_path / "all.yaml").write_text(CLEAN)
