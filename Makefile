@@ -3,7 +3,7 @@ PYTHON ?= python3
 BASE ?= HEAD
 BIN := .venv/bin
 READY := .venv/.ready
-COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate
+COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.15 --no-header --no-annotate
 
 # Without cached bytecode, the workflow sandbox compiles its modules again for every run.
 unexport PYTHONDONTWRITEBYTECODE

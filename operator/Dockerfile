@@ -1,5 +1,5 @@
 # The operator, with the commands that on-call needs. The build context is the repository's root.
-ARG BASE_IMAGE=docker.io/library/python:3.11.13-slim-bookworm
+ARG BASE_IMAGE=docker.io/library/python:3.15.1-slim-bookworm
 
 FROM ${BASE_IMAGE} AS dependencies
 COPY operator/requirements.lock /

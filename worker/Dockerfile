@@ -1,5 +1,5 @@
 # The renewal worker. The build context is this folder, so no edit outside it can change the image.
-ARG BASE_IMAGE=docker.io/library/python:3.11.13-slim-bookworm
+ARG BASE_IMAGE=docker.io/library/python:3.15.1-slim-bookworm
 
 FROM ${BASE_IMAGE} AS dependencies
 COPY requirements.lock /source/

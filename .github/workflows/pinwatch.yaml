@@ -49,7 +49,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1  # v6.3.0
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: pip install "$PINWATCH"
       # The checkout is the pull request's merge commit, whose first parent is the base branch.
       - run: pinwatch lint manifests --base HEAD^ --format github
@@ -67,7 +67,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1  # v6.3.0
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: pip install "$PINWATCH"
       - run: |
           eval "set -- $BUILD"
@@ -108,7 +108,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1  # v6.3.0
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: pip install "$PINWATCH"
       - run: |
           registry=()  # A repository such as acme/shop names no host.
@@ -150,7 +150,7 @@ jobs:
           persist-credentials: false
       - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1  # v6.3.0
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: pip install "$PINWATCH"
       - id: wait
         run: |
@@ -174,7 +174,7 @@ jobs:
           token: ${{ secrets.PULL_REQUEST_TOKEN }}
       - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1  # v6.3.0
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: pip install "$PINWATCH"
       - if: needs.publish.result == 'success'
         uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c  # v8.0.1
@@ -225,7 +225,7 @@ jobs:
           token: ${{ secrets.PULL_REQUEST_TOKEN }}
       - uses: actions/setup-python@ece7cb06caefa5fff74198d8649806c4678c61a1  # v6.3.0
         with:
-          python-version: "3.11"
+          python-version: "3.15"
       - run: pip install "$PINWATCH"
       - run: |
           eval "set -- $BUILD"

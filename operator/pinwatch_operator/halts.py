@@ -62,5 +62,5 @@ class Mark:
             return cls(
                 fields["barred"], datetime.fromisoformat(fields["resumed"]) if fields["resumed"] else None
             )
-        except (ValueError, KeyError, TypeError):
+        except ValueError, KeyError, TypeError:
             return cls(barred=True)

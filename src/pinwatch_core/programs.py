@@ -26,7 +26,7 @@ PACKAGES = {
     "kubectl": "kubernetes-client==1.34.3",
     "kubelet": _KUBERNETES_SERVER,
     "kustomize": "kustomize==5.8.1",
-    "node": "nodejs==22.22.3",
+    "node": "nodejs==26.10.0",
     "postgres": "postgresql==18.6",
     "temporal": "temporalio-cli==1.7.0",
 }
@@ -41,7 +41,11 @@ def cache_folder() -> Path:
 def tool(name: str) -> Path:
     if found := shutil.which(name):
         return Path(found)
-    package = PACKAGES[name]
+    return fetched(PACKAGES[name]) / "bin" / name
+
+
+def fetched(package: str) -> Path:
+    """The folder in which that conda-forge package is installed."""
     cache = cache_folder()
     prefix = cache / package.replace("==", "-")
     complete = prefix / ".complete"
@@ -52,7 +56,7 @@ def tool(name: str) -> Path:
             with ThreadPoolExecutor(1) as pool:
                 pool.submit(asyncio.run, _install(package, prefix)).result()
             complete.touch()
-    return prefix / "bin" / name
+    return prefix
 
 
 async def _install(package: str, prefix: Path) -> None:

@@ -34,7 +34,14 @@ def _recipe(language, folder):
         "dependency:copy-dependencies",
         "-DoutputDirectory=lib",
     ]
-    compile_it = [system_program("javac", "default-jdk-headless"), "-cp", "lib/*", "Orders.java"]
+    compile_it = [
+        system_program("javac", "openjdk-25-jdk-headless"),
+        "--release",
+        "25",
+        "-cp",
+        "lib/*",
+        "Orders.java",
+    ]
     return [fetch, compile_it], [
         "java",
         "-XX:TieredStopAtLevel=1",

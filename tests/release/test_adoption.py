@@ -23,7 +23,7 @@ pytestmark = pytest.mark.timeout(1200)  # On a new machine the first test builds
 INIT, PUSH, APPLY_STAGING, APPLY_PRODUCTION, INIT_TWO = re.findall(
     r"```sh\n(.*?)```", (ROOT / "docs/adopting.md").read_text(), re.DOTALL
 )
-PYTHON = "docker.io/library/python:3.11.13-slim-bookworm"
+PYTHON = "docker.io/library/python:3.15-slim-bookworm"
 FLOWS = """
 from temporalio import workflow
 
@@ -38,7 +38,7 @@ UV_PROJECT = {
 [project]
 name = "shop"
 version = "1"
-requires-python = ">=3.11"
+requires-python = ">=3.15"
 dependencies = ["temporalio"]
 
 [build-system]

@@ -12,10 +12,10 @@ from pathlib import Path
 from filelock import FileLock
 
 from pinwatch.local.processes import Process, free_port
-from pinwatch_core.programs import tool
+from pinwatch_core.programs import fetched, tool
 from tests.support import ROOT, missing, system_program
 
-BASE_IMAGE = "localhost/pinwatch-base:bookworm"
+BASE_IMAGE = "localhost/pinwatch-base:3.15-bookworm"
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "pinwatch" / "images"
 TRUST_STORE = "etc/ssl/certs/ca-certificates.crt"
 # For buildah and for any `pinwatch` command that starts it. The store outlives a run, and so do its layers.
@@ -59,18 +59,37 @@ def _bootstrap(root):
     (settings / "lean").write_text("force-unsafe-io\n")
     debootstrap = system_program("debootstrap", "debootstrap")
     subprocess.run(
-        ["unshare", "--mount", debootstrap, "--variant=minbase", "--include=python3-venv", "bookworm", root],
+        [
+            "unshare",
+            "--mount",
+            debootstrap,
+            "--variant=minbase",
+            "--include=ca-certificates",
+            "bookworm",
+            root,
+        ],
         check=True,
         stdout=subprocess.DEVNULL,
     )
-    for unused in ("var/cache/apt", "var/lib/apt/lists", "usr/share/doc", "usr/share/locale"):
-        shutil.rmtree(root / unused)
+    for bulky in ("var/cache/apt", "var/lib/apt/lists", "usr/share/doc", "usr/share/locale"):
+        shutil.rmtree(root / bulky)
+    unused = shutil.ignore_patterns("conda-meta", "include", "man", "terminfo", "*.a")
+    shutil.copytree(
+        fetched("python==3.15.1"), root / "usr/local", symlinks=True, ignore=unused, dirs_exist_ok=True
+    )
     # pip inside a build must trust whatever this machine trusts.
     shutil.copy(ssl.get_default_verify_paths().cafile or f"/{TRUST_STORE}", root / TRUST_STORE)
     (root / "etc/pip.conf").write_text(f"[global]\ncert = /{TRUST_STORE}\ntimeout = 180\n")
     container = buildah("from", "scratch")
     buildah("add", container, root, "/")
-    buildah("config", "--env", "PATH=/usr/local/bin:/usr/bin:/bin", container)
+    buildah(
+        "config",
+        "--env",
+        "PATH=/usr/local/bin:/usr/bin:/bin",
+        "--env",
+        f"SSL_CERT_FILE=/{TRUST_STORE}",
+        container,
+    )
     buildah("commit", "--rm", container, BASE_IMAGE)
 
 

@@ -17,7 +17,7 @@ async def fetch(port, path, seconds=10, **options):
             "GET", f"http://127.0.0.1:{port}{path}", timeout=timeout, **options
         ) as response:
             return response.status, await response.text()
-    except (aiohttp.ClientError, TimeoutError):
+    except aiohttp.ClientError, TimeoutError:
         return None, ""
 
 

@@ -1,4 +1,4 @@
-"""Interpreters with the oldest and the newest SDK that replay supports."""
+"""Interpreters with the newest SDK, and with the oldest that replay supports on an old Python."""
 
 import subprocess
 import sys
@@ -6,10 +6,11 @@ import sys
 import uv
 from filelock import FileLock
 
-from pinwatch_core.programs import cache_folder
+from pinwatch_core.programs import cache_folder, fetched
 from pinwatch_worker.replay.protocol import OLDEST_SDK
 from tests.support import ROOT
 
+OLD_PYTHON = "3.11.17"
 SDKS = ("newest", "oldest")
 # For scripts of the tests that run in another interpreter.
 SOURCES = {"PYTHONPATH": ":".join(str(ROOT / folder) for folder in (".", "src", "worker", "ci"))}
@@ -19,11 +20,11 @@ def python_with(sdk):
     if sdk == "newest":
         return sys.executable
     version = "{}.{}.0".format(*OLDEST_SDK)
-    home = cache_folder() / f"temporalio-{version}-{sys.implementation.cache_tag}"
+    home = cache_folder() / f"temporalio-{version}-python-{OLD_PYTHON}"
     with FileLock(f"{home}.lock"):
         if not (home / ".complete").exists():
             for command in (
-                ["venv", "--clear", "--python", sys.executable, home],
+                ["venv", "--clear", "--python", fetched(f"python=={OLD_PYTHON}") / "bin/python", home],
                 ["pip", "install", "--compile-bytecode", "--python", home, f"temporalio=={version}"],
             ):
                 subprocess.run([uv.find_uv_bin(), "--quiet", *command], check=True)

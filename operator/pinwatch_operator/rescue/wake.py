@@ -82,5 +82,5 @@ async def takes_any_update(run: Run) -> bool | None:
     try:
         definition = json.loads(answer.query_result.payloads[0].data)["definition"]
         return any(not update.get("name") for update in definition.get("updateDefinitions", ()))
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return None

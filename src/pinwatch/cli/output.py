@@ -56,7 +56,7 @@ def clear_errors(output_format: str = "text", *, lists: tuple[str, ...] = ()) ->
 
     try:
         yield
-    except (click.ClickException, click.Abort, click.exceptions.Exit):
+    except click.ClickException, click.Abort, click.exceptions.Exit:
         raise
     except Exception as error:
         if os.environ.get(_DEBUG):

@@ -71,7 +71,7 @@ class TemporalServer:
         try:
             client = await self.client(namespace)
             await client.count_workflows(rpc_timeout=timedelta(seconds=2))
-        except (RuntimeError, RPCError):
+        except RuntimeError, RPCError:
             return False
         return True
 

@@ -1,6 +1,6 @@
 module courier
 
-go 1.26.0
+go 1.27.0
 
 require (
 	github.com/nexus-rpc/sdk-go v0.8.0

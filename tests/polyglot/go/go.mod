@@ -1,6 +1,6 @@
 module orders
 
-go 1.26.0
+go 1.27.0
 
 require (
 	go.temporal.io/api v1.64.4

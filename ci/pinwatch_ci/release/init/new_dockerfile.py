@@ -18,6 +18,8 @@ from pinwatch_worker.errors import PinwatchError
 
 _PIP, _UV = "/opt/installer/bin/pip --python /opt/venv install --no-cache-dir", "/opt/installer/bin/uv"
 
+_NEWEST_PYTHON = 15  # For a project that names none.
+
 
 def write_dockerfile(draft: Draft, project: Project, home: Home, path: Path) -> Image:
     python = PythonProject.find(project.folder)
@@ -51,7 +53,7 @@ def write_dockerfile(draft: Draft, project: Project, home: Home, path: Path) -> 
     lists = "".join(read_text(each) for each in inputs if each.suffix in (".txt", ".toml", ".lock"))
     text = from_template(
         "Dockerfile",
-        python=f"3.{python.python}" if python.python > library.OLDEST_PYTHON else "3.11.13",
+        python=f"3.{max(python.python or _NEWEST_PYTHON, library.OLDEST_PYTHON)}",
         install_git=library.INSTALL_GIT if re.search(r"git\+|\bgit = ", f"{lists} {wanted}") else "",
         inputs=map(copied, inputs),
         workdir=copied(python.base)[1],
