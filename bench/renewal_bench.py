@@ -14,10 +14,10 @@ from temporalio.worker import Replayer
 
 from bench.measure import Row, Timing, timed
 from pinwatch.local.processes import eventually
+from pinwatch.local.temporal import connection_variables
 from pinwatch_renewal.domain.timing import Timing as Durations
 from pinwatch_renewal.workflows.cycle import LeaseRenewal
 from tests.pipeline.harness import SETTINGS
-from pinwatch.local.temporal import connection_variables
 from tests.support.renewal import RENEWAL, TOKEN, Renewals, run_schedule
 from tests.support.server import TemporalServer
 

@@ -1,7 +1,5 @@
 """Write a file so that an interruption or a full disk leaves the old one whole."""
 
-from __future__ import annotations
-
 import shutil
 from pathlib import Path
 

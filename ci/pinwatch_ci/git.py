@@ -1,7 +1,5 @@
 """Ask git, without touching the checkout or its index."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import subprocess

@@ -4,8 +4,6 @@ The tree is built from libyaml's events. That is several times faster than PyYAM
 lets depth and alias expansion be refused before they cost anything: the C composer overflows its stack.
 """
 
-from __future__ import annotations
-
 import functools
 import sys
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """How the user said to reach Temporal and the cluster."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import NamedTuple

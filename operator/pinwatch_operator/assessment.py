@@ -1,7 +1,5 @@
 """Decide: run every check over a snapshot, and keep what a failed read may not clear."""
 
-from __future__ import annotations
-
 import contextlib
 import traceback
 from collections.abc import Iterable, Iterator, Mapping

@@ -1,7 +1,5 @@
 """`pinwatch check`: one scan."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 from pinwatch_operator.access import Access, ClusterScope

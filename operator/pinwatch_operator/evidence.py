@@ -13,8 +13,6 @@ A build that takes all the traffic has nobody beside it. Its runs of each type a
 failure rate that the earlier build's last runs leave plausible.
 """
 
-from __future__ import annotations
-
 import math
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence

@@ -4,8 +4,6 @@ While a halt stands, pinwatch is the deployment's manager, and its identity says
 Once routing is handed back, a mark in the version's metadata says that the build must not ramp again.
 """
 
-from __future__ import annotations
-
 import contextlib
 import json
 from dataclasses import asdict, dataclass

@@ -1,7 +1,5 @@
 """NAMESPACE/NAME, which is also how the controller names a WorkerDeployment's deployment in Temporal."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any, NamedTuple
 

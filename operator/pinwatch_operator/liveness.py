@@ -14,8 +14,6 @@ judged on its own, by the first of these that applies:
 A queue that only the processes of a dead workflow queue polled is dead with it.
 """
 
-from __future__ import annotations
-
 from datetime import timedelta
 from enum import StrEnum
 

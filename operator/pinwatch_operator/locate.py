@@ -1,7 +1,5 @@
 """Find a deployment's Temporal namespace, address and credentials through the cluster."""
 
-from __future__ import annotations
-
 from temporalio.envconfig import ClientConfigProfile
 
 from pinwatch_core.kube import Kube, open_cluster

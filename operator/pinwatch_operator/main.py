@@ -5,8 +5,6 @@ or an annotation on them, so the one handler here is an event handler, which wri
 the next scan: kopf's index can keep an object that was deleted while the watch was down.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import itertools

@@ -1,7 +1,5 @@
 """The controller's manager identity: `<Helm release>/<its namespace>/<that namespace's UID>`."""
 
-from __future__ import annotations
-
 import re
 
 _WITH_UID = re.compile(r"(?P<name>.+)/(?P<uid>[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})")

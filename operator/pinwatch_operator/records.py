@@ -4,8 +4,6 @@ An old version's pod template exists only in its Deployment, and a Temporal name
 WorkerDeployment. Either can be deleted while runs are still pinned, so each is written down.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 from collections.abc import Mapping

@@ -1,7 +1,5 @@
 """Where a waiting task will go, and whether anyone is there to take it. Pure."""
 
-from __future__ import annotations
-
 from datetime import datetime, timedelta
 
 from temporalio.common import WorkerDeploymentVersion as Version

@@ -1,7 +1,5 @@
 """The scan that `check` runs once and the operator runs for ever: observe everything, into one snapshot."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import logging
@@ -9,7 +7,7 @@ from collections import defaultdict
 from collections.abc import AsyncIterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from temporalio.envconfig import ClientConfigProfile
 
@@ -25,9 +23,8 @@ from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.connection import connect_to
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.runtime import quiet_runtime
-
-if TYPE_CHECKING:
-    from pinwatch_operator.collect.cluster import ClusterReader
+lazy from pinwatch_core.kube import open_cluster
+lazy from pinwatch_operator.collect.cluster import ClusterReader
 
 logger = logging.getLogger(__name__)
 
@@ -157,10 +154,6 @@ async def one_scan(
     if scope is None:
         yield Scanner(access, limits, only=only)
         return
-    # Imported here, since the Kubernetes client would double the time of a command that does not need it.
-    from pinwatch_core.kube import open_cluster
-    from pinwatch_operator.collect.cluster import ClusterReader
-
     if only and not scope.namespaces and (place := KubeName.parse(only)).name:
         scope = replace(scope, namespaces=(place.namespace,))
     async with open_cluster(access.context) as kube:

@@ -1,18 +1,13 @@
 """The Temporal namespaces that a command can reach, and the search for the one that it is about."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
-from typing import TypeVar
 
 from pinwatch_operator.access import Access
 from pinwatch_operator.snapshot.cluster import ClusterState
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_worker.errors import PinwatchError
-
-Found = TypeVar("Found")
 
 
 @dataclass(frozen=True)
@@ -22,7 +17,7 @@ class Sight:
     calls: Sequence[Calls]  # One for each namespace.
     failures: Sequence[str] = ()  # Why others cannot be reached.
 
-    async def where(
+    async def where[Found](
         self, what: str, find: Callable[[Calls], Awaitable[Found | None]], prefer: Callable[[Found], bool]
     ) -> tuple[Calls, Found]:
         """The one namespace in which `find` has an answer, or else the one whose answer is preferred."""

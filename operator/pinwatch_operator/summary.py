@@ -1,7 +1,5 @@
 """An assessment as a report: the findings, and a table of versions."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass, replace
 

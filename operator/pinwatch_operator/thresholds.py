@@ -1,7 +1,5 @@
 """How long is too long, and how many is too many. Each can be changed with `--threshold NAME=VALUE`."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field, fields
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """The operator's loop: scan, decide, publish."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import gc

@@ -1,7 +1,5 @@
 """Durations as Go writes them, which is how the controller reads them: there is no day unit."""
 
-from __future__ import annotations
-
 import re
 from datetime import timedelta
 

@@ -1,7 +1,5 @@
 """Findings, and what could not be told. Check ids and JSON field names are stable API."""
 
-from __future__ import annotations
-
 from dataclasses import asdict, dataclass
 from enum import StrEnum
 from typing import Any

@@ -1,7 +1,5 @@
 """Write a report as text, JSON, Markdown, GitHub annotations or JUnit XML."""
 
-from __future__ import annotations
-
 import json
 import shutil
 import sys

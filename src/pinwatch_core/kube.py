@@ -4,8 +4,6 @@ Objects stay plain JSON, because the client's generated models are slow to build
 Failures become KubeError, so that callers can tell "not there" from "could not look".
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import os
@@ -14,7 +12,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from email.utils import parsedate_to_datetime
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 from urllib.parse import quote
 
 import aiohttp
@@ -24,7 +22,6 @@ from kubernetes.aio import client, config
 from pinwatch_worker.errors import PinwatchError
 
 Object = dict[str, Any]
-T = TypeVar("T")
 
 _API_VERSIONS = {
     "v1": ["ConfigMap", "Event", "Namespace", "Pod", "Secret", "ServiceAccount"],
@@ -137,7 +134,7 @@ class Kube:
             token=bearer.split()[-1] if bearer else None,
         )
 
-    async def _call(
+    async def _call[T](
         self,
         verb: str,
         method: str,

@@ -1,7 +1,5 @@
 """Read parts of a Kubernetes object that may be partial, or not of the shape that it should have."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -4,8 +4,6 @@ Fields that are not modelled are ignored. A shape that cannot be understood rais
 caller reports "unknown" instead of guessing.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from datetime import datetime, timedelta
 from typing import Annotated, Any, Self

@@ -4,22 +4,19 @@ Temporal lists a queue under a version first, and tells the queue afterwards. In
 start or move, and no call that only reads shows when that is over.
 """
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Awaitable, Callable
-from typing import TypeVar
 
 from temporalio.service import RPCError
-
-Answer = TypeVar("Answer")
 
 _NOT_TOLD_YET = "is not present in task queue"
 _PAUSE_SECONDS = 0.25
 
 
-async def once_queue_knows_build(pin: Callable[[], Awaitable[Answer]], *, seconds: float = 30) -> Answer:
+async def once_queue_knows_build[Answer](
+    pin: Callable[[], Awaitable[Answer]], *, seconds: float = 30
+) -> Answer:
     """Repeat `pin` while it gets that refusal, which changes nothing on the server."""
     deadline = time.monotonic() + seconds
     while True:

@@ -1,7 +1,5 @@
 """What a pod template runs and refers to."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any

@@ -1,7 +1,5 @@
 """Programs that pinwatch runs, such as Helm: from PATH, or else from conda-forge into the user's cache."""
 
-from __future__ import annotations
-
 import asyncio
 import os
 import shutil
@@ -10,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from filelock import FileLock
+lazy import rattler
 
 from pinwatch_worker.errors import PinwatchError
 
@@ -60,8 +59,6 @@ def fetched(package: str) -> Path:
 
 
 async def _install(package: str, prefix: Path) -> None:
-    import rattler
-
     try:
         records = await rattler.solve(
             ["conda-forge"], [package], virtual_packages=rattler.VirtualPackage.detect()

@@ -1,7 +1,5 @@
 """Progress on standard error: a bar on a terminal, a line now and then in a log, nothing for a short job."""
 
-from __future__ import annotations
-
 import sys
 import time
 from typing import Self

@@ -1,7 +1,5 @@
 """Kubernetes quantities, such as 500m and 1Gi."""
 
-from __future__ import annotations
-
 import math
 import re
 from fractions import Fraction

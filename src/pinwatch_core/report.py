@@ -1,7 +1,5 @@
 """What a command has to say, apart from the format it is said in."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import Any

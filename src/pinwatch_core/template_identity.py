@@ -1,7 +1,5 @@
 """When two pod templates are one version to the controller, and whether a Deployment has a template."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Keep other people's text (workflow ids, build ids, failure messages) as text wherever it is shown."""
 
-from __future__ import annotations
-
 import re
 import shlex
 from datetime import timedelta

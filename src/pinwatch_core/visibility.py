@@ -1,7 +1,5 @@
 """Visibility queries. A wrong spelling returns no rows instead of an error, so each is spelled once, here."""
 
-from __future__ import annotations
-
 from collections.abc import AsyncIterator, Iterable
 
 from temporalio.client import Client

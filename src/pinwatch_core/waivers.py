@@ -1,7 +1,5 @@
 """One check can be waived on one object, by an annotation that gives a reason."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from typing import Any
 

@@ -4,8 +4,6 @@ Each file keeps its name, and its entry lists the checksum that it replaces, whi
 accept the change. Drift that was accepted is accepted again under its new digest.
 """
 
-from __future__ import annotations
-
 import dataclasses
 from pathlib import Path
 from typing import Any

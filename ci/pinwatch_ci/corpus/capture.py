@@ -1,7 +1,5 @@
 """Add histories to a corpus: a few for each path through the code, redacted, and only ever added."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import re

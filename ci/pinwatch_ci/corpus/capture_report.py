@@ -1,7 +1,5 @@
 """What capture did with each history, and why each field that stayed did. It quotes no value."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field

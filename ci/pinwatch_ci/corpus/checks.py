@@ -1,7 +1,5 @@
 """The checks that `replay` and `patches` make besides replaying: id, severity and remedy, together."""
 
-from __future__ import annotations
-
 from pinwatch_core.findings import Check, Severity
 
 _RETIRE = "To remove it, keep its entry in index.yaml and add `retired: {date: YYYY-MM-DD, reason: ...}`."

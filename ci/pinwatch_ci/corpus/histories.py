@@ -1,7 +1,5 @@
 """Find histories, in files or on a server, and hand each to some work."""
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import hashlib
@@ -10,7 +8,10 @@ from collections import Counter
 from collections.abc import Awaitable, Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+
+lazy from temporalio.client import Client
+lazy from temporalio.service import RPCError
 
 from pinwatch_ci.corpus.index import INDEX, Corpus, Fixture, NotAnIndex
 from pinwatch_core.findings import Unknown
@@ -20,10 +21,10 @@ from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import MAX_HISTORY_BYTES, TOO_LARGE, Job, Problem, Result
 from pinwatch_worker.replay.seeds import Again
-
-if TYPE_CHECKING:
-    from temporalio.client import Client
-    from temporalio.service import RPCError
+lazy from pinwatch_core.visibility import DOWNLOADS_AT_ONCE, RUNNING, literal, matching_runs
+lazy from pinwatch_worker.connection import connect
+lazy from pinwatch_worker.replay.download import download
+lazy from pinwatch_worker.runtime import quiet_runtime
 
 EXPORT_READER = "pinwatch_ci.corpus.exports.loader:load_history"
 _SUFFIXES = (".json", ".jsonl")
@@ -192,9 +193,6 @@ class LiveRuns:
     async def connect(
         cls, address: str | None, namespace: str | None, profile: str | None, **fields: Any
     ) -> LiveRuns:
-        from pinwatch_worker.connection import connect
-        from pinwatch_worker.runtime import quiet_runtime
-
         return cls(await connect(address, namespace, profile, runtime=quiet_runtime()), **fields)
 
     def _not_downloaded(self, error: RPCError) -> str:
@@ -202,8 +200,6 @@ class LiveRuns:
         return f"cannot download its history: {error.status.name if self.private else error.message}"
 
     async def _full_query(self, pool: Pool) -> str:
-        from pinwatch_core.visibility import RUNNING, literal
-
         own_types = "" if pool.dynamic else f"WorkflowType IN ({', '.join(map(literal, pool.types))})"
         if pool.unmodified and not self.query.strip():
             await pool.sources()
@@ -213,11 +209,6 @@ class LiveRuns:
         return (f"{RUNNING} AND ({query})" if query else RUNNING) if self.open_only else query
 
     async def each(self, work: Work, pool: Pool, doing: str) -> list[Unknown]:
-        from temporalio.service import RPCError
-
-        from pinwatch_core.visibility import DOWNLOADS_AT_ONCE, matching_runs
-        from pinwatch_worker.replay.download import download
-
         unknown: list[Unknown] = []
 
         async def again(run: tuple[str, str], pool: Pool, until: int) -> Result:

@@ -1,7 +1,5 @@
 """A corpus's index.yaml: what was captured, what drift was accepted, and what was retired."""
 
-from __future__ import annotations
-
 import datetime
 import hashlib
 from collections import Counter
@@ -10,6 +8,7 @@ from pathlib import Path, PurePosixPath
 from typing import Any, ClassVar
 
 import yaml
+lazy from pydantic import TypeAdapter, ValidationError
 
 from pinwatch_ci.files import write_whole
 from pinwatch_ci.yaml_tree import BadFile, parse
@@ -144,8 +143,6 @@ def _by_file(document: _Document) -> dict[str, Fixture]:
 
 
 def _parse(data: bytes, name: str) -> _Document:
-    from pydantic import TypeAdapter, ValidationError
-
     if len(data) > _MAX_INDEX_BYTES:
         raise PinwatchError(f"{name} is larger than the limit of {_MAX_INDEX_BYTES // 2**20} MB")
     try:

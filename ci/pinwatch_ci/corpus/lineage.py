@@ -1,7 +1,5 @@
 """Tell a history that was redacted again from one that was put in its place."""
 
-from __future__ import annotations
-
 from temporalio.api.history.v1 import HistoryEvent
 
 from pinwatch_ci.corpus.exports.loader import load_history

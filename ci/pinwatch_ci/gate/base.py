@@ -1,7 +1,5 @@
 """Find a corpus as it was before this change, or say why git cannot give it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import posixpath

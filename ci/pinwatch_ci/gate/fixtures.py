@@ -1,7 +1,5 @@
 """A fixture stays as it was captured, and leaves only by retirement: against the index, and against git."""
 
-from __future__ import annotations
-
 import os
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -13,6 +11,7 @@ from pinwatch_ci.corpus.index import INDEX, Corpus, NotAnIndex
 from pinwatch_ci.gate.base import NO_BASE, Base, read_base
 from pinwatch_ci.git import GitError
 from pinwatch_core.findings import Finding, Unknown
+lazy from pinwatch_ci.corpus.lineage import same_run
 
 
 @dataclass
@@ -76,6 +75,4 @@ def _broken(corpus: Corpus, base: Base | None, checksums: Mapping[str, str]) -> 
 
 
 def _is_same_run(base: Base, name: str, file: Path) -> bool:
-    from pinwatch_ci.corpus.lineage import same_run
-
     return same_run(base.read(name), file.read_bytes())

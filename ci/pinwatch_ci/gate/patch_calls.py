@@ -5,8 +5,6 @@ its relatives, the module, or the module that it is imported from. Whatever is l
 reported with no id, and never guessed.
 """
 
-from __future__ import annotations
-
 import ast
 import re
 from collections.abc import Iterator, Mapping

@@ -1,7 +1,5 @@
 """Judge each patch by its retirement date, the histories on each side, and what open runs need."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, field

@@ -1,7 +1,5 @@
 """Which lines and branches of workflow code no history reaches. coverage.py knows which there are."""
 
-from __future__ import annotations
-
 import json
 import tempfile
 from collections.abc import Collection, Iterable, Mapping

@@ -1,21 +1,16 @@
 """The replay gate's results, as a report."""
 
-from __future__ import annotations
-
 import sys
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
-from typing import TYPE_CHECKING
 
 from pinwatch_ci.corpus.index import Fixture
 from pinwatch_core.findings import Finding, Severity, Unknown
 from pinwatch_core.report import Entry, Report, Table
 from pinwatch_core.text import plural
 from pinwatch_worker.replay.protocol import Result
-
-if TYPE_CHECKING:
-    from pinwatch_ci.gate.reach import Reach
+lazy from pinwatch_ci.gate.reach import Reach, line_ranges
 
 _DETAILS_SHOWN = 5
 
@@ -146,8 +141,6 @@ def _breaks(counts: Counter[tuple[str, str]]) -> list[dict[str, object]]:
 
 
 def _coverage_table(reached: Sequence[Reach]) -> Table:
-    from pinwatch_ci.gate.reach import line_ranges
-
     rows = [
         (
             file.file,

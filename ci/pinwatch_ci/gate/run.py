@@ -1,7 +1,5 @@
 """The replay gate: a verdict for each history, and the rules that keep a corpus honest."""
 
-from __future__ import annotations
-
 import functools
 import os
 from collections import defaultdict
@@ -26,6 +24,7 @@ from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.replay.pool import Pool
 from pinwatch_worker.replay.protocol import LIBRARY_WORKFLOWS, HistoryFacts, Result
 from pinwatch_worker.replay.seeds import OtherSeeds
+lazy from pinwatch_ci.gate.reach import reach
 
 
 async def run_gate(
@@ -58,8 +57,6 @@ async def run_gate(
         tally.results |= await tally.seeds.differences()
         reached = []
         if coverage:
-            from pinwatch_ci.gate.reach import reach
-
             reached = reach(await pool.sources(), tally.arcs, filter(None, pool.types.values()))
     outcomes, changed = [], set()
     for name, result in tally.results.items():

@@ -1,7 +1,5 @@
 """The checks. Each yields what it found in one object, and must bear with partial and mistyped ones."""
 
-from __future__ import annotations
-
 import contextlib
 import dataclasses
 import math

@@ -1,7 +1,5 @@
 """The catalogue. Ids are stable API: reports and waivers name them."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Apply the rules, and attach to each problem its id, remedy and place."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Iterator
 

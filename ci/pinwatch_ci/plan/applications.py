@@ -1,7 +1,5 @@
 """Changes to an Argo CD Application that decide what is deployed, and that rendering this checkout misses."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from typing import Any
 

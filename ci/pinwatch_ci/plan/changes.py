@@ -1,7 +1,5 @@
 """The words of a plan: effects, and the warnings that go with them. Both are stable API."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from enum import StrEnum
 

@@ -1,7 +1,5 @@
 """What only the cluster knows: a rollout under way, and what builds older than the manifests still use."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any

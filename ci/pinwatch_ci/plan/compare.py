@@ -1,7 +1,5 @@
 """Two sets of manifests in, a plan for each worker out. Nothing here reads a file or a cluster."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Where two trees differ, by path. Values stay out of it, since a plan is posted for all to read."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 

@@ -1,7 +1,5 @@
 """A plan as a report: one change for each effect on each worker, and a finding for each risk."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 

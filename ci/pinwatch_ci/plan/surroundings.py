@@ -1,7 +1,5 @@
 """Changes to what a worker refers to: its Connection, ConfigMaps and Secrets. None makes a new version."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Iterable, Mapping
 from typing import Any

@@ -1,7 +1,5 @@
 """Change an image in a values file or a manifest, and not one byte besides."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Build an image, see that it starts and polls, replay the corpus on it, and push it only on a pass."""
 
-from __future__ import annotations
-
 import asyncio
 import dataclasses
 from collections.abc import Sequence

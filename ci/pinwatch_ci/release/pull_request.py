@@ -1,7 +1,5 @@
 """The text of an image-bump pull request: what a reviewer needs in order to say yes."""
 
-from __future__ import annotations
-
 import json
 from collections import Counter
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Build and push through the container engine, so that its logins and mirrors apply."""
 
-from __future__ import annotations
-
 import re
 import subprocess
 import sys

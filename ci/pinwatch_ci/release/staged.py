@@ -1,7 +1,5 @@
 """Whether a stage has taken a build, and is healthy with it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from pathlib import Path

@@ -3,8 +3,6 @@
 It never has the network, so it can reach no database. A `WorkerApp` is also told to leave out its lifespan.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import re
 

@@ -1,7 +1,5 @@
 """The code to replay on, and where it runs: this interpreter, another, an image, or an unmodified worker."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import shlex

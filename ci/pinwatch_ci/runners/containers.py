@@ -1,7 +1,5 @@
 """Find docker, podman or buildah, and start a program inside an image with it."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import os

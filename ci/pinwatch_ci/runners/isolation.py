@@ -4,8 +4,6 @@ The runner gets namespaces of its own: a network with only a loopback, on which 
 tree of processes that ends with it. podman and buildah run a container in the network of whoever calls them.
 """
 
-from __future__ import annotations
-
 import os
 import subprocess
 from pathlib import Path

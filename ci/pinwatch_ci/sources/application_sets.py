@@ -4,8 +4,6 @@ A placeholder that is more than a reference to a parameter, or whose generator n
 is written. Whoever finds one in a field that matters must say that it could not be read.
 """
 
-from __future__ import annotations
-
 import itertools
 import json
 import re

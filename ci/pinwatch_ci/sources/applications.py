@@ -1,7 +1,5 @@
 """What an Argo CD Application deploys: a chart or kustomization from here, or pinwatch's worker chart."""
 
-from __future__ import annotations
-
 import json
 import os
 import re

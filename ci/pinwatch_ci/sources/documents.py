@@ -1,7 +1,5 @@
 """Kubernetes objects, where each came from, and how one finds another by name."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field

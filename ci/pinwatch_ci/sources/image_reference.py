@@ -1,7 +1,5 @@
 """repository:tag@digest, taken apart."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from typing import Self

@@ -1,7 +1,5 @@
 """What an installed pinwatch carries of its own repository, and where that repository is."""
 
-from __future__ import annotations
-
 import contextlib
 import functools
 import importlib.metadata

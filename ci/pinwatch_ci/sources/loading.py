@@ -4,8 +4,6 @@ Plain files are read. A chart or a kustomization is rendered only if its files s
 name something that a worker reads and that has not been found. So the rest of a repository cannot matter.
 """
 
-from __future__ import annotations
-
 import dataclasses
 import functools
 import os

@@ -1,7 +1,5 @@
 """A worker that appears in a folder, or leaves it, may have moved across the repository."""
 
-from __future__ import annotations
-
 import dataclasses
 from collections.abc import Callable
 

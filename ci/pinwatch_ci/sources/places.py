@@ -1,7 +1,5 @@
 """The file and line that a person must edit. For a rendered object, that is in what it was rendered from."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping
 from pathlib import Path

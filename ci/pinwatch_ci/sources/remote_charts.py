@@ -1,7 +1,5 @@
 """pinwatch's worker chart, where an Application takes it from a registry or from another repository."""
 
-from __future__ import annotations
-
 import atexit
 import functools
 import shutil

@@ -1,7 +1,5 @@
 """Render Helm charts and kustomizations with the real programs."""
 
-from __future__ import annotations
-
 import contextlib
 import hashlib
 import json

@@ -1,7 +1,5 @@
 """Tell from a file's text whether it may have to do with a worker, before anything is rendered."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from pathlib import Path

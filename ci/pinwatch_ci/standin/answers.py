@@ -1,7 +1,5 @@
 """Turn a worker's answer into the events that a server would record, and those into steps."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field

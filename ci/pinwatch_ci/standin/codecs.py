@@ -4,8 +4,6 @@ If the codec always gives the same bytes for the same value, as compression does
 does not, as with encryption, nothing can be told. Which kind it is shows when the tasks are run twice.
 """
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Iterable, Iterator
 
 from temporalio.api.common.v1 import Payload

@@ -1,7 +1,5 @@
 """Give tasks to the worker and wait for its answers, or end the runner if there will be none."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable

@@ -5,8 +5,6 @@ worker completes that task with no command, or for a closed run with just the on
 nothing once the workflow function has returned, so a closed run is also replayed without its last task.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict
 from typing import Any
 

@@ -5,8 +5,6 @@ next. The reply is then either the run's next task, or NOT_FOUND, on which every
 for activities and Nexus tasks never get one, and every other call is UNIMPLEMENTED.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import itertools

@@ -4,8 +4,6 @@ This makes the same tries as the Python runner's rehearsal, and its answer is ju
 only what the worker sends back, so it cannot check activities, or tell that a signal found no handler.
 """
 
-from __future__ import annotations
-
 from dataclasses import asdict, replace
 
 from temporalio.api.enums.v1 import VersioningBehavior

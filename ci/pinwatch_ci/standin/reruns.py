@@ -9,8 +9,6 @@ the code now takes the new side of a patch in it. The worker then replays up to 
 have a budget, and the tasks beyond it are passed over too.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass, field
 from typing import Any
 

@@ -1,7 +1,5 @@
 """Start the stand-in and the worker, and see that the worker polls and answers."""
 
-from __future__ import annotations
-
 from temporalio.api.history.v1 import History
 
 from pinwatch_ci.standin.conversation import Conversation

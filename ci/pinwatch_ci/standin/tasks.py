@@ -1,7 +1,5 @@
 """Cut a history into the workflow tasks that a server would send."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any

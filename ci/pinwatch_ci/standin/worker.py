@@ -1,7 +1,5 @@
 """The team's worker process: its start, its log, and whether it is still getting anywhere."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import ctypes

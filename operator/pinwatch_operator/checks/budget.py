@@ -1,7 +1,5 @@
 """Headroom to the caps at which a release silently fails to start."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 

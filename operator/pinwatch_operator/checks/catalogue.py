@@ -1,7 +1,5 @@
 """Every check, with its severity and remedy. Critical means that work has stopped."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """The commands that findings print. Every word goes through shell quoting."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from datetime import datetime
 

@@ -1,7 +1,5 @@
 """A manager identity that will block the controller's next routing change."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from pinwatch_operator.checks import commands

@@ -1,7 +1,5 @@
 """Runs that have a worker and still get nowhere."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Work that waits on a queue which nobody serves, and queues whose work goes to somebody else."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,7 +1,5 @@
 """A target build that Temporal has never seen poll."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 
 from pinwatch_core.text import span

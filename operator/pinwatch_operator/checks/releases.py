@@ -1,7 +1,5 @@
 """A release that does harm, and one that has been stopped."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 

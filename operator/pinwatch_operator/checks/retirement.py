@@ -1,7 +1,5 @@
 """Old versions: those that could not come back, and those that will not go."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator
 

@@ -1,7 +1,5 @@
 """Rollouts that will not finish. The controller has no deadline, and its conditions hide a failed gate."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from datetime import datetime, timedelta
 

@@ -1,7 +1,5 @@
 """Schedules that have stopped firing, or could."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import replace
 from datetime import timedelta

@@ -1,7 +1,5 @@
 """What a check returns. The catalogue adds the id, the severity and the remedy."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from temporalio.common import WorkerDeploymentVersion as Version

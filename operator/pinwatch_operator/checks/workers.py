@@ -1,7 +1,5 @@
 """Builds that have work and no workers."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterator
 

@@ -4,8 +4,6 @@ Cheap signs come first: a build's queues and their pollers. Only a build that is
 lately is probed, and only one that still does not look alive has its backlog and heartbeats read.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import replace

@@ -1,16 +1,12 @@
 """Slow-moving facts, remembered between scans and refreshed behind them, so that a scan stays quick."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Awaitable, Callable, Hashable
 from dataclasses import dataclass, field
-from typing import Any, TypeVar
+from typing import Any
 
 from pinwatch_operator.temporal.calls import Unreadable, in_background
-
-T = TypeVar("T")
 
 _PATIENCE_SECONDS = 1.0
 _RETRY_SECONDS = 4
@@ -31,7 +27,7 @@ class Cache:
         self._background = background
         self._entries: dict[Hashable, _Entry] = {}
 
-    async def get(
+    async def get[T](
         self,
         key: Hashable,
         read: Callable[[], Awaitable[T]],
@@ -87,7 +83,7 @@ class Cache:
             pending.cancel()
 
 
-async def _read(read: Callable[[], Awaitable[T]], *, background: bool) -> T:
+async def _read[T](read: Callable[[], Awaitable[T]], *, background: bool) -> T:
     in_background.set(background)
     return await read()
 

@@ -1,7 +1,5 @@
 """Read the cluster, listing afresh each time: an index can miss a deletion while its watch is down."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import time
@@ -9,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from http import HTTPStatus
-from typing import Any, TypeVar
+from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.envconfig import ClientConfigProfile
@@ -38,8 +36,6 @@ from pinwatch_operator.snapshot.cluster import (
 from pinwatch_operator.temporal.calls import Unreadable
 from pinwatch_operator.thresholds import Thresholds
 from pinwatch_worker.errors import PinwatchError
-
-T = TypeVar("T")
 
 
 class ClusterReader:
@@ -113,7 +109,7 @@ class ClusterReader:
     async def _list(self, kind: str) -> list[Object]:
         return await self._kube.list(kind, self._scope.namespaces)
 
-    async def _by_version(self, listing: Listing[tuple[Version, T | None]]) -> dict[Version, list[T]]:
+    async def _by_version[T](self, listing: Listing[tuple[Version, T | None]]) -> dict[Version, list[T]]:
         found = defaultdict(list)
         for version, kept in await listing.read(self._kube, self._scope.namespaces):
             if kept:
@@ -254,7 +250,7 @@ def _dated_record(revision: Object) -> tuple[str, Record | Gap]:
         return created, Gap(subject=f"record {KubeName.of(revision)}", cause=str(error), checks=())
 
 
-def _listed(result: T | BaseException) -> T:
+def _listed[T](result: T | BaseException) -> T:
     if isinstance(result, BaseException):
         raise result
     return result

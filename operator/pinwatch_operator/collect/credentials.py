@@ -1,7 +1,5 @@
 """How to reach a Temporal namespace that the cluster names: its Connection, and the Secrets in that."""
 
-from __future__ import annotations
-
 import base64
 from collections.abc import Mapping
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """Temporal's own account of deployments and their versions."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime

@@ -1,19 +1,14 @@
 """A list that is asked for on every scan, and of which little changes from one scan to the next."""
 
-from __future__ import annotations
-
 import hashlib
 from collections.abc import Callable, Sequence
-from typing import Generic, TypeVar
 
 import msgspec
 
 from pinwatch_core.kube import Kube, Object
 
-T = TypeVar("T")
 
-
-class Listing(Generic[T]):
+class Listing[T]:
     """Keeps what `make` made of each object, and parses one again only when its text has changed.
 
     What `make` reads from the clock would go stale, so a result that is not `lasting` is made anew each time.

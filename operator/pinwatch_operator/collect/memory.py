@@ -1,7 +1,5 @@
 """What only watching a namespace over time can tell."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta

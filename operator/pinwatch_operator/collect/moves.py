@@ -1,7 +1,5 @@
 """Runs that a rescue began to move and did not finish moving."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import defaultdict
 from collections.abc import Collection

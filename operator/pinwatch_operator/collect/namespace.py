@@ -1,7 +1,5 @@
 """Read one Temporal namespace. A part that fails becomes a gap, and the rest goes on."""
 
-from __future__ import annotations
-
 import asyncio
 
 from temporalio.client import Client

@@ -1,7 +1,5 @@
 """The difference between one `check`, which may burst, and the operator, which shares rate limits all day."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import timedelta
 

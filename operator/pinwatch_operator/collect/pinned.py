@@ -5,8 +5,6 @@ lists those that are not on a build known to be alive. A version with more runs 
 the others, so it is remembered as crowded, left out of that query, and counted on its own.
 """
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Collection
 

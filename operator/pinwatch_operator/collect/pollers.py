@@ -1,7 +1,5 @@
 """Signs of life: polls, heartbeats, and the answer to a probe."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import time

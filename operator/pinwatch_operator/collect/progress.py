@@ -1,7 +1,5 @@
 """Work that has a worker and still gets nowhere: failing tasks, runs that never end, failed gates."""
 
-from __future__ import annotations
-
 import asyncio
 import math
 from collections import Counter, defaultdict

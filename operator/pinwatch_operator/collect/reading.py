@@ -1,11 +1,9 @@
 """One pass over one Temporal namespace: what its collectors share, and where they note what they missed."""
 
-from __future__ import annotations
-
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Any, TypeVar
+from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -16,8 +14,6 @@ from pinwatch_operator.snapshot import Gap
 from pinwatch_operator.snapshot.cluster import ClusterState, Managed
 from pinwatch_operator.temporal.calls import Calls, Unreadable
 from pinwatch_operator.thresholds import Thresholds
-
-T = TypeVar("T")
 
 
 @dataclass
@@ -43,11 +39,11 @@ class Reading:
             if managed.endpoint == self.endpoint and self.only in (None, managed.name)
         ]
 
-    async def cached(self, read: Callable[..., Awaitable[T]], *arguments: Any, **keeping: Any) -> T:
+    async def cached[T](self, read: Callable[..., Awaitable[T]], *arguments: Any, **keeping: Any) -> T:
         """`read(call, *arguments)`, remembered as `Cache.get` is told by `keeping`."""
         return await self.cache.get((read, *arguments), lambda: read(self.call, *arguments), **keeping)
 
-    async def attempt(
+    async def attempt[T](
         self,
         read: Awaitable[T],
         what: str,

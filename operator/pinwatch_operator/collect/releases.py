@@ -5,8 +5,6 @@ some open runs are described. They are chosen without regard to their build, sin
 The operator remembers those that it has seen go bad, so that evidence adds up from scan to scan.
 """
 
-from __future__ import annotations
-
 import asyncio
 import json
 import time

@@ -1,7 +1,5 @@
 """Runs, from visibility. The number of calls depends on the number of versions, never on that of runs."""
 
-from __future__ import annotations
-
 import asyncio
 import json
 import math

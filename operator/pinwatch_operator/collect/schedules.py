@@ -1,7 +1,5 @@
 """Schedules. The list looks healthy whatever happens, so each one is described."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace

@@ -7,8 +7,6 @@ for runs unlike those seen so far. The operator also walks through all open runs
 keeps describing those that it found waiting.
 """
 
-from __future__ import annotations
-
 import asyncio
 import math
 import time

@@ -1,7 +1,5 @@
 """Turn Deployments, Pods and autoscalers into what the cluster runs for each version."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta

@@ -4,8 +4,6 @@ It keeps nothing in memory. Each turn reads the deployment afresh and takes the 
 restart at any point, or a call that timed out and took effect, changes nothing.
 """
 
-from __future__ import annotations
-
 import asyncio
 import logging
 from enum import Enum

@@ -1,7 +1,5 @@
 """`pinwatch halt` and `pinwatch resume`. Without `apply`, each only says what it would do."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterable, Sequence
 from typing import Any

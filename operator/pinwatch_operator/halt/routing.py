@@ -6,8 +6,6 @@ it, a promotion in between would leave the bad build current while both calls su
 repeated, and the identity says what remains to be done.
 """
 
-from __future__ import annotations
-
 from typing import Any
 
 from temporalio.api.common.v1 import Payload

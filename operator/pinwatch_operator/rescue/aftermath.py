@@ -1,7 +1,5 @@
 """Read from a run's history and description whether its move has harmed it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 
 from temporalio.api.enums.v1 import WorkflowTaskFailedCause

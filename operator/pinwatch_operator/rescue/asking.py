@@ -4,8 +4,6 @@ The workflow is watched while it works. If it fails, or its worker goes quiet, t
 and the workflow is ended so that it does not go on failing on the team's workers.
 """
 
-from __future__ import annotations
-
 import contextlib
 import time
 from collections.abc import Sequence

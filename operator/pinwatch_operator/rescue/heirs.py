@@ -1,7 +1,5 @@
 """Clear rescue's override from a run, and from the children and later runs that inherited it."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Iterator, Sequence
 

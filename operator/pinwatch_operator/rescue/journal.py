@@ -1,7 +1,5 @@
 """What a rescue did and when, one JSON object a line, for the incident report. Nothing reads it back."""
 
-from __future__ import annotations
-
 import json
 import os
 from datetime import UTC, datetime

@@ -5,8 +5,6 @@ children and later runs and block their upgrades. Each step can be repeated, so 
 and two rescues to one target can work on the same run.
 """
 
-from __future__ import annotations
-
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass

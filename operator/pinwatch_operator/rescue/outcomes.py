@@ -1,7 +1,5 @@
 """How each run's rescue ended, and the report of them all."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """How many runs move at once: one of each kind first, more after each success, and none after a casualty."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 from collections import Counter, defaultdict

@@ -4,8 +4,6 @@ There are three strengths of evidence. A rehearsal has tried the next task. The 
 library has only replayed the past. And for some targets there is no proof at all.
 """
 
-from __future__ import annotations
-
 from collections.abc import Collection, Hashable, Sequence
 from dataclasses import dataclass, replace
 from typing import Literal

@@ -1,7 +1,5 @@
 """Get each run's proof: from code at hand, or from the target's workers, many runs to a question."""
 
-from __future__ import annotations
-
 import asyncio
 from collections import defaultdict
 from collections.abc import Awaitable, Callable

@@ -1,7 +1,5 @@
 """A whole rescue: select the runs, take each through its steps, and check at the end where they all are."""
 
-from __future__ import annotations
-
 from temporalio.client import Client
 
 from pinwatch_core.progress import Progress

@@ -3,8 +3,6 @@
 Until its turn nothing is written to it. If it changes on the way, it starts again from the look.
 """
 
-from __future__ import annotations
-
 import asyncio
 from dataclasses import dataclass, replace
 

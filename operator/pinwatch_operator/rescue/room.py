@@ -5,8 +5,6 @@ its own, which no worker ever sees, to a little more than the run's length and s
 a few seconds, the limits are taken to be Temporal's defaults, or what the person on call says they are.
 """
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import uuid

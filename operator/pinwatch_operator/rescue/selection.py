@@ -1,7 +1,5 @@
 """Which workflows a rescue is about: those asked for, and those that an earlier one left half moved."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 from temporalio.client import Client

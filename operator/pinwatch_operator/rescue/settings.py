@@ -1,7 +1,5 @@
 """How a rescue was asked to act."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from pathlib import Path
 

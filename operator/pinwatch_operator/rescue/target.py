@@ -1,7 +1,5 @@
 """The build that runs are moved to. The server would accept a dead one, or one that lacks their queues."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass
 

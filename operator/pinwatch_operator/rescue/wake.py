@@ -9,8 +9,6 @@ is open, or more than ten events have gathered since the last task. So each wake
 more, just after the update. The first write is nearly always in time, and the eleventh is enough if none is.
 """
 
-from __future__ import annotations
-
 import asyncio
 import json
 import re

@@ -1,7 +1,5 @@
 """Wait for a run to change, by describing it less and less often."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import AsyncIterator

@@ -1,7 +1,5 @@
 """Decide how to bring a build back. Pure: a dry run is this plan, printed."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass
 from enum import StrEnum

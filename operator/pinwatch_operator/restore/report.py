@@ -1,7 +1,5 @@
 """A restore's plan and outcome, in words."""
 
-from __future__ import annotations
-
 from typing import Any
 
 from pinwatch_core.report import Entry, Report

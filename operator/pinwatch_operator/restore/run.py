@@ -1,7 +1,5 @@
 """Carry a restore out, and wait until the build really serves."""
 
-from __future__ import annotations
-
 import asyncio
 import time
 from collections.abc import Callable

@@ -1,7 +1,5 @@
 """Findings as Kubernetes Events, which `kubectl describe workerdeployment` shows."""
 
-from __future__ import annotations
-
 import logging
 from datetime import datetime, timedelta
 

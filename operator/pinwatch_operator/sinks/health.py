@@ -4,8 +4,6 @@ The WorkerDeployment cannot carry it: its status is the controller's, and forget
 is gone. A worker with no such object, or a cluster without the kind, is passed over.
 """
 
-from __future__ import annotations
-
 import logging
 import re
 from collections import defaultdict

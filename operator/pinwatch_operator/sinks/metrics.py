@@ -1,7 +1,5 @@
 """Prometheus metrics. Their names and labels are stable API, and a workflow id is never a label."""
 
-from __future__ import annotations
-
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
 from dataclasses import asdict, dataclass

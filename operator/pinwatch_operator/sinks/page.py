@@ -1,7 +1,5 @@
 """The status page: findings, with links, and each deployment's versions and rollout."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from datetime import timedelta
 from itertools import groupby

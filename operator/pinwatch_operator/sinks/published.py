@@ -1,7 +1,5 @@
 """What the scan loop leaves for the metrics and the status page to show."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime

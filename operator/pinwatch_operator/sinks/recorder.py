@@ -1,7 +1,5 @@
 """Write records as Deployments and WorkerDeployments appear, and drop each once no run can need it."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import Iterator
 from datetime import datetime

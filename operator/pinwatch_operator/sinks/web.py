@@ -1,7 +1,5 @@
 """The operator's two HTTP servers: metrics, and the read-only status page."""
 
-from __future__ import annotations
-
 import contextlib
 from collections.abc import AsyncIterator, Awaitable, Callable
 

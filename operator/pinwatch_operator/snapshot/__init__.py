@@ -1,7 +1,5 @@
 """Everything one scan saw, frozen. Checks are pure functions of it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import datetime

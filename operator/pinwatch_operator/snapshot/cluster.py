@@ -1,12 +1,10 @@
 """What a scan saw in Kubernetes."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from enum import StrEnum
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -15,9 +13,7 @@ from pinwatch_core.pod_template import ConfigReference, containers
 from pinwatch_operator.access import Endpoint
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.records import Manifest, Record
-
-if TYPE_CHECKING:
-    from pinwatch_core.manifests import WorkerDeployment, WorkerDeploymentSpec
+lazy from pinwatch_core.manifests import WorkerDeployment, WorkerDeploymentSpec
 
 
 class PodState(StrEnum):

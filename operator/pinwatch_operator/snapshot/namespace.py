@@ -1,7 +1,5 @@
 """What a scan saw in one Temporal namespace, beyond each build's signs of life."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime

@@ -1,7 +1,5 @@
 """A new build's runs beside those of the build before it."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime

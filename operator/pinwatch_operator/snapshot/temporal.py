@@ -1,7 +1,5 @@
 """Builds, their queues and their runs, as a scan saw them in Temporal."""
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace

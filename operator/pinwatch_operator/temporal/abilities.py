@@ -1,7 +1,5 @@
 """What a Temporal server can tell and do, by its version."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 

@@ -1,7 +1,5 @@
 """Calls to one Temporal namespace: each has a deadline, a place in the rate budget, and one error type."""
 
-from __future__ import annotations
-
 import asyncio
 import random
 import time

@@ -8,8 +8,6 @@ This machine's clock is used while it lies within those bounds. Otherwise the ea
 which can only make a silence look shorter than it is.
 """
 
-from __future__ import annotations
-
 import math
 import time
 from datetime import UTC, datetime

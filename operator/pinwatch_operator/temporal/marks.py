@@ -4,8 +4,6 @@ A history records the identity behind each override. Rescue writes into that ide
 machine needs to finish or undo the move.
 """
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Sequence

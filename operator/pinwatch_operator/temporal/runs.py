@@ -1,7 +1,5 @@
 """One run's routing: where its tasks go, and the calls that change that."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any

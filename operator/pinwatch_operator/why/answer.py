@@ -1,7 +1,5 @@
 """Find the run or the build among the namespaces in sight, and put the answer in a report."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace

@@ -1,7 +1,5 @@
 """What keeps a build alive: its pinned runs by type, and what it costs meanwhile."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass

@@ -1,7 +1,5 @@
 """Say why a run is, or is not, moving. Pure: it judges a `Story` by the same rules as the checks."""
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterator

@@ -1,7 +1,5 @@
 """Read all that bears on one run: its description, the end of its history, its queues and its children."""
 
-from __future__ import annotations
-
 import asyncio
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace

@@ -1,7 +1,5 @@
 """The options of commands that run a team's workflow code, gathered into one `candidate` argument."""
 
-from __future__ import annotations
-
 import functools
 from collections.abc import Callable
 from typing import Any
@@ -9,6 +7,8 @@ from typing import Any
 import click
 
 from pinwatch.cli import options
+lazy from pinwatch_ci.runners.candidate import Candidate
+lazy from pinwatch_worker.replay.protocol import Code
 
 _DECLARED = options.stacked(
     options.code,
@@ -50,9 +50,6 @@ def candidate_options(command: Callable[..., None]) -> Callable[..., None]:
     @_DECLARED
     @functools.wraps(command)
     def gather(app: str | None, workflows: tuple[str, ...], **given: Any) -> None:
-        from pinwatch_ci.runners.candidate import Candidate
-        from pinwatch_worker.replay.protocol import Code
-
         names = ("python", "image", "variables", "jobs", "timeout", "command", "allow_network")
         where = {name: given.pop(name) for name in names}
         command(candidate=Candidate(Code(app, workflows), **where), **given)

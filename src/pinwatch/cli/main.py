@@ -1,7 +1,5 @@
 """The `pinwatch` entry point."""
 
-from __future__ import annotations
-
 import atexit
 import gc
 import importlib

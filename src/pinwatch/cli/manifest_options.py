@@ -1,17 +1,14 @@
 """How lint, plan and bump are told to render a chart."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import gc
 
 import click
 
 from pinwatch.cli.options import stacked
-
-if TYPE_CHECKING:
-    from pinwatch_ci.sources.loading import Loader
+lazy from pinwatch_ci.sources.loading import Loader
+lazy from pinwatch_core.programs import tool
 
 rendering = stacked(
     click.option(
@@ -30,15 +27,9 @@ rendering = stacked(
 
 
 def loader(chart: Path | None, values: Sequence[Path]) -> Loader:
-    import gc
-
-    from pinwatch_ci.sources.loading import Loader
-
     gc.disable()  # Manifests are millions of small objects with no cycles, and the command is short-lived.
     return Loader(program, chart, values)
 
 
 def program(name: str) -> Path:
-    from pinwatch_core.programs import tool
-
     return tool(name)

@@ -1,16 +1,12 @@
 """Options that several commands share."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 import click
 
-Command = TypeVar("Command", bound=Callable[..., Any])
 
-
-def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
+def stacked[Command: Callable[..., Any]](*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     def apply(command: Command) -> Command:
         for decorator in reversed(decorators):
             command = decorator(command)
@@ -19,7 +15,7 @@ def stacked(*decorators: Callable[[Any], Any]) -> Callable[[Command], Command]:
     return apply
 
 
-def _format(*choices: str) -> Callable[[Command], Command]:
+def _format[Command: Callable[..., Any]](*choices: str) -> Callable[[Command], Command]:
     return click.option(
         "--format",
         "output_format",

@@ -1,25 +1,24 @@
 """How every command ends: a report or a clear error, and the exit code that goes with it."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re
 import sys
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, NoReturn
+from typing import NoReturn
 
 import click
 
-if TYPE_CHECKING:
-    from pinwatch_core.report import Report
+lazy from pinwatch_core.findings import Unknown
+lazy from pinwatch_core.formats import render
+lazy from pinwatch_core.report import Report
+lazy from pinwatch_worker.errors import PinwatchError
+lazy from pinwatch_worker.printable import printable
 
 _DEBUG = "PINWATCH_TRACEBACK"
 
 
 def finish(report: Report, output_format: str) -> NoReturn:
-    from pinwatch_core.formats import render
-
     click.echo(_inert(render(report, output_format), output_format))
     sys.exit(report.exit_code)
 
@@ -33,8 +32,6 @@ def _inert(text: str, output_format: str) -> str:
 
 
 def _cause(error: Exception) -> str:
-    from pinwatch_worker.errors import PinwatchError
-
     if isinstance(error, PinwatchError | OSError):
         return str(error)
     if isinstance(error, MemoryError):
@@ -50,10 +47,6 @@ def clear_errors(output_format: str = "text", *, lists: tuple[str, ...] = ()) ->
 
     A machine format still gets a report, with the cause under `unknown` and each of `lists` empty.
     """
-    from pinwatch_core.findings import Unknown
-    from pinwatch_core.report import Report
-    from pinwatch_worker.printable import printable
-
     try:
         yield
     except click.ClickException, click.Abort, click.exceptions.Exit:

@@ -1,7 +1,5 @@
 """The code that `rescue` proves runs on: what the options name, or the target's image from the cluster."""
 
-from __future__ import annotations
-
 import shlex
 from collections.abc import Mapping, Sequence
 from contextlib import AsyncExitStack
@@ -16,6 +14,9 @@ from pinwatch_core.lenient import mapping, mappings
 from pinwatch_operator.access import Access
 from pinwatch_worker.errors import PinwatchError
 from pinwatch_worker.prover import REHEARSER, Rehearsals
+lazy from pinwatch_core.kube import open_cluster
+lazy from pinwatch_operator.locate import reader_for
+lazy from pinwatch_operator.snapshot.cluster import known_manifests
 
 _STAND_IN_REHEARSER = "pinwatch_ci.standin.rehearse:StandInRehearser"
 
@@ -43,11 +44,6 @@ class TargetCode:
 
 
 async def _containers(access: Access, target: Version) -> list[Mapping[str, Any]]:
-    # The Kubernetes client takes long to import, and only --kube needs it.
-    from pinwatch_core.kube import open_cluster
-    from pinwatch_operator.locate import reader_for
-    from pinwatch_operator.snapshot.cluster import known_manifests
-
     async with open_cluster(access.context) as kube:
         cluster, _ = await reader_for(kube, target.deployment_name).read()
     manifests = known_manifests(cluster.records, cluster.workloads).get(target, {}).values()

@@ -1,7 +1,5 @@
 """Where the demo plays: its processes, and how it shows what they say."""
 
-from __future__ import annotations
-
 import contextlib
 import itertools
 import sys

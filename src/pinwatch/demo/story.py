@@ -1,7 +1,5 @@
 """The whole story, with real worker processes and the product's own commands."""
 
-from __future__ import annotations
-
 import asyncio
 import contextlib
 import signal

@@ -1,7 +1,5 @@
 """Child processes that are waited for by condition and always stopped."""
 
-from __future__ import annotations
-
 import asyncio
 import atexit
 import contextlib

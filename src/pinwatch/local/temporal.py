@@ -1,7 +1,5 @@
 """A private Temporal server on loopback, and the routing calls that a person or the controller makes."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import sys

@@ -1,7 +1,5 @@
 """Read a history in any form that people save, and refuse those on which the SDK's replayer would hang."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 from typing import Any

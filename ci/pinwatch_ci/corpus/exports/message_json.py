@@ -5,8 +5,6 @@ docs/performance.md). This one builds a reader for each field once, from its des
 values to the message constructor. A test holds the two parsers equal on every field of every event.
 """
 
-from __future__ import annotations
-
 import base64
 import binascii
 import contextlib

@@ -1,7 +1,5 @@
 """The Argo CD manifests: the platform's, once for a cluster, and each worker's own."""
 
-from __future__ import annotations
-
 import re
 from pathlib import Path
 

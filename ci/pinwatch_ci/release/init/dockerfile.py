@@ -1,7 +1,5 @@
 """Read a team's Dockerfile and .dockerignore: what enters the image, and how it starts."""
 
-from __future__ import annotations
-
 import contextlib
 import json
 import posixpath

@@ -1,7 +1,5 @@
 """The files that init is about to write, and the edits that it will ask for in those that exist."""
 
-from __future__ import annotations
-
 import difflib
 import json
 from collections.abc import Iterator

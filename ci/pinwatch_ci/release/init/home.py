@@ -3,8 +3,6 @@
 Each is referred to by version where it can be, and copied into the repository where it cannot.
 """
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from urllib.parse import urlsplit

@@ -1,7 +1,5 @@
 """How a worker's image is built, and which of the repository's files enter it."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass

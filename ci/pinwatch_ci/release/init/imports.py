@@ -1,7 +1,5 @@
 """Which of a repository's Python packages and modules a worker needs in its image."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable
 from pathlib import Path

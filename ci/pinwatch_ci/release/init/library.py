@@ -1,7 +1,5 @@
 """Make the worker library, and a Temporal SDK that is new enough, dependencies of a team's project."""
 
-from __future__ import annotations
-
 import base64
 import hashlib
 import importlib.metadata

@@ -1,7 +1,5 @@
 """Write the Dockerfile of a Python worker that has none."""
 
-from __future__ import annotations
-
 import importlib.metadata
 import re
 from pathlib import Path

@@ -1,7 +1,5 @@
 """What init says afterwards. Everything under "Next" is a command that can be pasted as it stands."""
 
-from __future__ import annotations
-
 import contextlib
 import re
 from collections.abc import Iterator, Sequence

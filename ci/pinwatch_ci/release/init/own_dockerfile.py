@@ -1,7 +1,5 @@
 """What a team's own Dockerfile needs, so that its image can be replayed and can run in the chart's pods."""
 
-from __future__ import annotations
-
 import json
 import posixpath
 import re

@@ -1,7 +1,5 @@
 """A worker's GitHub workflow, which says when and with what to call pinwatch's own."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from pinwatch_ci.release.init.argo import APPLICATIONS

@@ -1,7 +1,5 @@
 """The repository and the worker that init was asked about."""
 
-from __future__ import annotations
-
 import contextlib
 import os
 import re

@@ -1,7 +1,5 @@
 """Read a Python project: how it lists its dependencies, and which of the repository's files it needs."""
 
-from __future__ import annotations
-
 import os
 import re
 import tomllib

@@ -1,7 +1,5 @@
 """Draft everything, write it, and say what is left to do."""
 
-from __future__ import annotations
-
 import dataclasses
 
 from pinwatch_ci.release.init import argo, next_steps, pipeline

@@ -1,11 +1,13 @@
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
 
 from pinwatch.cli.manifest_options import loader, rendering
 from pinwatch.cli.output import clear_errors, finish
+lazy from pinwatch_ci.plan.compare import Comparison
+lazy from pinwatch_ci.plan.report import plan_report
+lazy from pinwatch_ci.release.bump import prepare
+lazy from pinwatch_ci.release.pull_request import passed_histories, pull_request_text
 
 
 @click.command("bump")
@@ -43,11 +45,6 @@ def command(
     IMAGE is repository:tag@digest, as publish prints it. Every image of that repository in FILE is changed.
     """
     with clear_errors():
-        from pinwatch_ci.plan.compare import Comparison
-        from pinwatch_ci.plan.report import plan_report
-        from pinwatch_ci.release.bump import prepare
-        from pinwatch_ci.release.pull_request import passed_histories, pull_request_text
-
         bump = prepare(file, image, worker)
         passed = passed_histories(replay, bump.new) if replay else None
         if bump.after == bump.before:

@@ -1,18 +1,17 @@
-from __future__ import annotations
-
 import os
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import asyncio
 
 import click
 
 from pinwatch.cli import options
 from pinwatch.cli.candidate_options import candidate_options
 from pinwatch.cli.output import clear_errors, finish
-
-if TYPE_CHECKING:
-    from pinwatch_ci.runners.candidate import Candidate
-    from pinwatch_core.report import Report
+lazy from pinwatch_ci.corpus.again import redact_again
+lazy from pinwatch_ci.corpus.capture import capture, opened, redaction
+lazy from pinwatch_ci.corpus.histories import Files, LiveRuns
+lazy from pinwatch_ci.runners.candidate import Candidate
+lazy from pinwatch_core.report import Report
 
 
 @click.command("capture")
@@ -84,12 +83,6 @@ def command(
         raise click.UsageError("--again takes no files, --query, --limit or --no-redact")
     if again and not (into / "index.yaml").is_file():
         raise click.UsageError(f"--again needs a corpus, and {into} has no index.yaml")
-
-    import asyncio
-
-    from pinwatch_ci.corpus.again import redact_again
-    from pinwatch_ci.corpus.capture import capture, opened, redaction
-    from pinwatch_ci.corpus.histories import Files, LiveRuns
 
     async def run() -> Report:
         how = redaction(os.environ.get("PINWATCH_REDACTION_KEY"), keep, never_keep, redact=not no_redact)

@@ -1,9 +1,13 @@
-from __future__ import annotations
+lazy import asyncio
 
 import click
 
 from pinwatch.cli import options
 from pinwatch.cli.output import clear_errors, finish
+lazy from pinwatch_operator.access import Access, ClusterScope
+lazy from pinwatch_operator.check import check
+lazy from pinwatch_operator.summary import check_report
+lazy from pinwatch_operator.thresholds import Thresholds
 
 
 @click.command(name="check")
@@ -26,13 +30,6 @@ def command(
     """Scan once for stranded work, and say why it stopped and what to type."""
     options.only_with_kube(kube, context=context, kube_namespace=kube_namespaces, controller=controller)
     with clear_errors(output_format, lists=("findings",)):
-        import asyncio
-
-        from pinwatch_operator.access import Access, ClusterScope
-        from pinwatch_operator.check import check
-        from pinwatch_operator.summary import check_report
-        from pinwatch_operator.thresholds import Thresholds
-
         access, limits = Access(address, namespaces, profile, context), Thresholds.parse(thresholds)
         scope = ClusterScope(kube_namespaces, controller, namespaces) if kube else None
         finish(check_report(asyncio.run(check(access, limits, scope, deployment))), output_format)

@@ -1,18 +1,14 @@
-from __future__ import annotations
-
 import sys
+lazy import asyncio
 
 import click
 
 from pinwatch.cli.output import clear_errors
+lazy from pinwatch.demo.story import tell
 
 
 @click.command(name="demo")
 def command() -> None:
     """Tell the whole story on a private local Temporal server."""
     with clear_errors():
-        import asyncio
-
-        from pinwatch.demo.story import tell
-
         sys.exit(asyncio.run(tell()))

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from typing import Any
 
 import click
@@ -7,6 +5,7 @@ import click
 from pinwatch.cli import options
 from pinwatch.cli.output import clear_errors
 from pinwatch.cli.sight import with_sight
+lazy from pinwatch_operator.halt.manual import halt
 
 
 @click.command(name="halt")
@@ -24,8 +23,6 @@ def command(deployment: str, build: str | None, yes: bool, output_format: str, *
     then changes no routing until `pinwatch resume`, or until the operator hands it back for a new target.
     """
     with clear_errors(output_format):
-        from pinwatch_operator.halt.manual import halt
-
         with_sight(
             lambda sight: halt(sight, deployment, build, apply=yes), deployment, output_format, **access
         )

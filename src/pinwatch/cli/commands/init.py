@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +5,9 @@ import click
 
 from pinwatch.cli import options
 from pinwatch.cli.output import clear_errors
+lazy from pinwatch_ci.release.init.home import Home
+lazy from pinwatch_ci.release.init.project import Project, Repository, inside
+lazy from pinwatch_ci.release.init.run import init
 
 
 @click.command("init")
@@ -82,10 +83,6 @@ def command(
     elif not platform or any(given[key] for key in given if key != "address"):
         raise click.UsageError("give the worker's NAME, or --platform alone")
     with clear_errors():
-        from pinwatch_ci.release.init.home import Home
-        from pinwatch_ci.release.init.project import Project, Repository, inside
-        from pinwatch_ci.release.init.run import init
-
         project = None
         if name:
             project = Project(

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from pathlib import Path
 
 import click
@@ -7,6 +5,7 @@ import click
 from pinwatch.cli import options
 from pinwatch.cli.manifest_options import loader, rendering
 from pinwatch.cli.output import clear_errors, finish
+lazy from pinwatch_ci.lint.run import lint
 
 
 @click.command("lint")
@@ -34,8 +33,6 @@ def command(
     if base and len(paths) > 1:
         raise click.UsageError("--base takes one PATH")
     with clear_errors(output_format, lists=("findings",)):
-        from pinwatch_ci.lint.run import lint
-
         reader = loader(chart, values)
         before, now = reader.load_since(base, paths[0]) if base else (None, reader.load(paths))
         report = lint(now, before)

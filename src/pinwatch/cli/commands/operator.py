@@ -1,11 +1,14 @@
-from __future__ import annotations
-
 from typing import Any
+lazy import asyncio
 
 import click
 
 from pinwatch.cli import options
 from pinwatch.cli.output import clear_errors
+lazy from pinwatch_operator.access import Access, ClusterScope
+lazy from pinwatch_operator.main import OperatorConfig, run
+lazy from pinwatch_operator.thresholds import Thresholds
+lazy from pinwatch_worker.logs import configure_logs
 
 _SECONDS = click.FloatRange(min=0, min_open=True)
 _PORT = click.IntRange(1, 65535)
@@ -38,13 +41,6 @@ def command(
 ) -> None:
     """Scan continuously, and publish metrics, Events and a status page."""
     with clear_errors():
-        import asyncio
-
-        from pinwatch_operator.access import Access, ClusterScope
-        from pinwatch_operator.main import OperatorConfig, run
-        from pinwatch_operator.thresholds import Thresholds
-        from pinwatch_worker.logs import configure_logs
-
         configure_logs(log_format)
         access, scope = (
             Access(address, namespaces, profile, context),

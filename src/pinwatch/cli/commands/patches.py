@@ -1,17 +1,15 @@
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING
+lazy import asyncio
 
 import click
 
 from pinwatch.cli import options
 from pinwatch.cli.candidate_options import candidate_options
 from pinwatch.cli.output import clear_errors, finish
-
-if TYPE_CHECKING:
-    from pinwatch_ci.runners.candidate import Candidate
-    from pinwatch_core.report import Report
+lazy from pinwatch_ci.corpus.histories import Files, LiveRuns
+lazy from pinwatch_ci.gate.patches import audit_patches
+lazy from pinwatch_ci.runners.candidate import Candidate
+lazy from pinwatch_core.report import Report
 
 
 @click.command("patches")
@@ -34,10 +32,6 @@ def command(
     The date is a comment at the call: `# retire: YYYY-MM-DD`. PATH holds the histories, by default
     ./histories. Given a server, it also says when each patch can move to deprecate_patch, and when it can go.
     """
-    import asyncio
-
-    from pinwatch_ci.corpus.histories import Files, LiveRuns
-    from pinwatch_ci.gate.patches import audit_patches
 
     async def run() -> Report:
         files = Files.under(paths or [path for path in [Path("histories")] if path.is_dir()], namespace)

@@ -1,12 +1,14 @@
-from __future__ import annotations
-
 from pathlib import Path
+lazy import asyncio
 
 import click
 
 from pinwatch.cli import options
 from pinwatch.cli.manifest_options import loader, rendering
 from pinwatch.cli.output import clear_errors, finish
+lazy from pinwatch_ci.plan.cluster import consult
+lazy from pinwatch_ci.plan.compare import Comparison
+lazy from pinwatch_ci.plan.report import plan_report
 
 
 @click.command("plan")
@@ -34,9 +36,6 @@ def command(
     warnings exit 1. To accept a risk, add the annotation that the report names, with a reason.
     """
     with clear_errors(output_format, lists=("changes", "findings")):
-        from pinwatch_ci.plan.compare import Comparison
-        from pinwatch_ci.plan.report import plan_report
-
         reader = loader(chart, values)
         if Path(old).exists():
             comparison = Comparison(reader.load([Path(old)]), reader.load([new]))
@@ -44,9 +43,5 @@ def command(
             comparison = Comparison(*reader.load_since(old, new))
         plans = comparison.plans()
         if kube or context:
-            import asyncio
-
-            from pinwatch_ci.plan.cluster import consult
-
             asyncio.run(consult(comparison, plans, context))
     finish(plan_report(comparison, plans), output_format)

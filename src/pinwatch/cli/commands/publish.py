@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 import sys
 from pathlib import Path
 from typing import Any
@@ -8,6 +6,10 @@ import click
 
 from pinwatch.cli import options
 from pinwatch.cli.output import clear_errors, finish
+lazy from pinwatch_ci.release.publish import publish
+lazy from pinwatch_ci.runners.candidate import Candidate
+lazy from pinwatch_core.formats import render
+lazy from pinwatch_worker.replay.protocol import Code
 
 
 @click.command("publish")
@@ -78,11 +80,6 @@ def command(
     if app and workflows:
         raise click.UsageError("give --app or --workflows, not both")
     with clear_errors(output_format, lists=("results", "findings")):
-        from pinwatch_ci.release.publish import publish
-        from pinwatch_ci.runners.candidate import Candidate
-        from pinwatch_core.formats import render
-        from pinwatch_worker.replay.protocol import Code
-
         candidate = Candidate(
             Code(app, workflows), python=python, variables=env, command=start, allow_network=allow_network
         )

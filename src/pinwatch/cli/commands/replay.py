@@ -1,17 +1,16 @@
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import asyncio
 
 import click
 
 from pinwatch.cli import options
 from pinwatch.cli.candidate_options import candidate_options
 from pinwatch.cli.output import clear_errors, finish
-
-if TYPE_CHECKING:
-    from pinwatch_ci.runners.candidate import Candidate
-    from pinwatch_core.report import Report
+lazy from pinwatch_ci.corpus.histories import LiveRuns
+lazy from pinwatch_ci.gate.run import run_gate
+lazy from pinwatch_ci.runners.candidate import Candidate
+lazy from pinwatch_core.report import Report
 
 
 @click.command("replay")
@@ -57,11 +56,6 @@ def command(
     """
     if not paths and live is None:
         raise click.UsageError("give files or folders of histories, or --live QUERY")
-
-    import asyncio
-
-    from pinwatch_ci.corpus.histories import LiveRuns
-    from pinwatch_ci.gate.run import run_gate
 
     async def replay() -> Report:
         runs = None

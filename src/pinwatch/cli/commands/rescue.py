@@ -1,17 +1,24 @@
-from __future__ import annotations
-
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
+lazy import asyncio
+lazy import contextlib
 
 import click
 
 from pinwatch.cli import options
 from pinwatch.cli.candidate_options import candidate_options
 from pinwatch.cli.output import clear_errors, finish
-
-if TYPE_CHECKING:
-    from pinwatch_ci.runners.candidate import Candidate
-    from pinwatch_core.report import Report
+lazy from pinwatch.cli.target_code import TargetCode
+lazy from pinwatch_ci.runners.candidate import Candidate
+lazy from pinwatch_core.report import Report
+lazy from pinwatch_operator.access import Access
+lazy from pinwatch_operator.locate import locate
+lazy from pinwatch_operator.rescue.journal import default_path
+lazy from pinwatch_operator.rescue.rescue import rescue
+lazy from pinwatch_operator.rescue.selection import Selection
+lazy from pinwatch_operator.rescue.settings import RescueSettings
+lazy from pinwatch_worker.connection import connect_to
+lazy from pinwatch_worker.runtime import quiet_runtime
 
 
 @click.command("rescue")
@@ -90,24 +97,11 @@ def command(
     """
     if context and not kube:
         raise click.UsageError("--context needs --kube")
-    import asyncio
-    import contextlib
-
-    from pinwatch.cli.target_code import TargetCode
-    from pinwatch_operator.access import Access
-    from pinwatch_operator.rescue.journal import default_path
-    from pinwatch_operator.rescue.rescue import rescue
-    from pinwatch_operator.rescue.selection import Selection
-    from pinwatch_operator.rescue.settings import RescueSettings
-    from pinwatch_worker.connection import connect_to
-    from pinwatch_worker.runtime import quiet_runtime
 
     async def run() -> Report:
         selection = Selection(deployment, build, workflow_ids, query)
         access = Access(address, (namespace,) if namespace else (), profile, context)
         if kube:
-            from pinwatch_operator.locate import locate
-
             way = await locate(access, deployment, build)
         else:
             way = access.local(namespace)

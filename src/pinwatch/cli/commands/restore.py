@@ -1,9 +1,15 @@
-from __future__ import annotations
+lazy import asyncio
 
 import click
+lazy from temporalio.common import WorkerDeploymentVersion
 
 from pinwatch.cli import options
 from pinwatch.cli.output import clear_errors, finish
+lazy from pinwatch_operator.access import Access
+lazy from pinwatch_operator.restore.plan import RestorePlan
+lazy from pinwatch_operator.restore.report import plan_lines, restore_report
+lazy from pinwatch_operator.restore.run import RestoreRequest, restore
+lazy from pinwatch_worker.printable import printable
 
 
 @click.command(name="restore")
@@ -39,15 +45,6 @@ def command(
     It acts with your Kubernetes rights, and finds Temporal through the cluster unless --address is given.
     """
     with clear_errors(output_format):
-        import asyncio
-
-        from temporalio.common import WorkerDeploymentVersion
-
-        from pinwatch_operator.access import Access
-        from pinwatch_operator.restore.plan import RestorePlan
-        from pinwatch_operator.restore.report import plan_lines, restore_report
-        from pinwatch_operator.restore.run import RestoreRequest, restore
-        from pinwatch_worker.printable import printable
 
         def announce(plans: list[RestorePlan]) -> None:
             for line in (

@@ -1,5 +1,3 @@
-from __future__ import annotations
-
 from typing import Any
 
 import click
@@ -7,6 +5,7 @@ import click
 from pinwatch.cli import options
 from pinwatch.cli.output import clear_errors
 from pinwatch.cli.sight import with_sight
+lazy from pinwatch_operator.halt.manual import resume
 
 
 @click.command(name="resume")
@@ -19,6 +18,4 @@ from pinwatch.cli.sight import with_sight
 def command(deployment: str, yes: bool, output_format: str, **access: Any) -> None:
     """End a halt: hand routing back to the controller, and let the halted build ramp again."""
     with clear_errors(output_format):
-        from pinwatch_operator.halt.manual import resume
-
         with_sight(lambda sight: resume(sight, deployment, apply=yes), deployment, output_format, **access)

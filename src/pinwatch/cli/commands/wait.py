@@ -1,14 +1,20 @@
-from __future__ import annotations
-
 import sys
 import time
 from pathlib import Path
+lazy import asyncio
+lazy import gc
 
 import click
 
 from pinwatch.cli import options
 from pinwatch.cli.manifest_options import loader
 from pinwatch.cli.output import clear_errors
+lazy from pinwatch_ci.release.staged import releases_in
+lazy from pinwatch_core.formats import render
+lazy from pinwatch_operator.access import Access
+lazy from pinwatch_operator.check import check
+lazy from pinwatch_operator.summary import check_report
+lazy from pinwatch_operator.thresholds import Thresholds
 
 _SECONDS_BETWEEN_SCANS = 15
 
@@ -37,16 +43,6 @@ def command(file: Path, manifests: Path, timeout: float, address: str | None, pr
     Exits 1 at the timeout, or as soon as the build is failing or halted; 2 if something could not be read.
     """
     with clear_errors():
-        import asyncio
-        import gc
-
-        from pinwatch_ci.release.staged import releases_in
-        from pinwatch_core.formats import render
-        from pinwatch_operator.access import Access
-        from pinwatch_operator.check import check
-        from pinwatch_operator.summary import check_report
-        from pinwatch_operator.thresholds import Thresholds
-
         releases = releases_in(file, loader(None, ()).load([manifests]))
         gc.enable()  # The loader turns it off, for commands that end at once.
         deadline, said = time.monotonic() + timeout, ""

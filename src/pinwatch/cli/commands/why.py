@@ -1,12 +1,12 @@
-from __future__ import annotations
-
 from typing import Any
 
 import click
+lazy from temporalio.common import WorkerDeploymentVersion
 
 from pinwatch.cli import options
 from pinwatch.cli.output import clear_errors
 from pinwatch.cli.sight import with_sight
+lazy from pinwatch_operator.why.answer import why_build, why_run
 
 
 @click.command(name="why")
@@ -25,10 +25,6 @@ def command(
     if bool(workflow_id) == bool(build) or (build and not deployment):
         raise click.UsageError("give a WORKFLOW_ID, or --deployment with --build")
     with clear_errors(output_format, lists=("commands",)):
-        from temporalio.common import WorkerDeploymentVersion
-
-        from pinwatch_operator.why.answer import why_build, why_run
-
         if deployment and build:
             version = WorkerDeploymentVersion(deployment, build)
             with_sight(lambda sight: why_build(sight, version), deployment, output_format, **access)
