@@ -13,7 +13,7 @@ from random import Random
 
 import pytest
 from google.protobuf.descriptor import FieldDescriptor as Field
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from pydantic import TypeAdapter
 from temporalio.api.common.v1 import Payload, WorkflowExecution
@@ -96,6 +96,7 @@ def test_typed_values_still_decode(value):
 
 @seeded
 @given(st.ip_addresses().filter(lambda address: not str(address).endswith(":")))
+@example(ip_address("::ffff:10.0.0.1"))
 def test_addresses_are_still_addresses(address):
     assert ip_address(scrubbed(str(address))) != address
 

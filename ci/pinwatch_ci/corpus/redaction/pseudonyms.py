@@ -32,7 +32,8 @@ _FORMS = {
     "clock": rf"(?:(?<=\d)T)?{_CLOCK}(?![\d:])(?:Z|[+-]\d\d:\d\d)?",
     "duration": r"(?-i:P(?=T?\d)(?:\d+[YMWD])*(?:T(?:\d+(?:\.\d+)?[HMS])+)?)\b",
     "ip": r"\d{1,3}(?:\.\d{1,3}){3}(?!\w)",
-    "hex_groups": r"(?:[0-9a-f]{0,4}:){2,7}[0-9a-f]{1,4}\b",
+    # An IPv6 address may end as an IPv4 one, which is then the next token.
+    "hex_groups": r"(?:[0-9a-f]{0,4}:){2,7}(?:[0-9a-f]{1,4}\b(?!\.\d)|(?=\d{1,3}\.\d))",
     "scheme": rf"(?:{'|'.join(SCHEMES)})://",
     "word": WORD.pattern,
     # One or two separators give a value its form. Other symbols, and longer runs, may be a password.
