@@ -72,8 +72,7 @@ def reference_parts():
     yield "Generated from the program by `make docs`."
     yield (
         "Exit codes: **0** clean, **1** a finding at `warning` or above or a failed gate, **2** bad usage, "
-        "or "
-        "something could not be told and nothing else failed. Results go to standard output, progress to "
+        "or an unknown result while nothing else failed. Results go to standard output, progress to "
         "standard error."
     )
     yield "## Commands"

@@ -103,7 +103,7 @@ def findings_report(
     ordered = sorted(findings, key=lambda finding: list(Severity).index(finding.severity))
     summary = f"{plural(len(findings), 'finding')} in {looked_at}"
     if unknown:
-        summary += f"; {plural(len(unknown), 'thing')} could not be checked"
+        summary += f"; {len(unknown):,} marked unknown above, where a problem could be missed"
     return Report(
         command=command,
         summary=summary + ".",

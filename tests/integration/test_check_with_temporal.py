@@ -161,6 +161,13 @@ async def test_full_slots_are_not_a_dead_worker(fleet, tmp_path, slots, workflow
     for _ in range(4):
         await fleet.run(workflow, *([path] if workflow == "Hog" else ["wait_for_file", [path], None]))
 
+    async def listed():
+        query = f"WorkflowType='{workflow}' AND {visibility.USED_VERSIONS} IS NOT NULL"
+        return (await fleet.client.count_workflows(query)).count
+
+    # A Hog is listed on its build after 8 s, when its task is first renewed. Only QUICK's silence is as short.
+    await eventually(listed, "a run that holds a slot to be listed")
+
     async def looked_past_the_silence():
         assert found(await check(fleet.client, *QUICK)) == set()
         waiting = tmp_path / "finish.waiting"

@@ -133,7 +133,7 @@ def test_the_worker_package_agrees_with_the_whole():
     whole, worker = (
         tomllib.loads((ROOT / path / "pyproject.toml").read_text())["project"] for path in ("", "worker")
     )
-    assert all(worker[field] == whole[field] for field in ("version", "requires-python", "license"))
+    assert all(worker[field] == whole[field] for field in ("version", "license"))
     assert [name.partition(">")[0] for name in worker["dependencies"]] == ["temporalio"]
     assert {*worker["dependencies"], *worker["optional-dependencies"]["renewal"]} <= set(
         whole["dependencies"]

@@ -5,6 +5,7 @@ import base64
 import contextlib
 import importlib
 import json
+import re
 import sys
 import uuid
 from datetime import timedelta
@@ -134,6 +135,10 @@ async def export(client, folder, count):
     return folder
 
 
+# Event times are kept, and among thousands of them a planted number turns up by chance.
+NANOSECONDS = r"(?<=:\d\d)\.\d+(?=Z)"
+
+
 def everything_in(folder):
     """Names and contents of all files, with whatever in them is base64 decoded as well, in lower case."""
 
@@ -149,7 +154,7 @@ def everything_in(folder):
 
     parts = []
     for file in filter(Path.is_file, folder.rglob("*")):
-        parts += [str(file.relative_to(folder)), file.read_text()]
+        parts += [str(file.relative_to(folder)), re.sub(NANOSECONDS, "", file.read_text())]
         if file.suffix == ".json":
             parts += strings(json.loads(file.read_text()))
     return "\n".join(parts).lower()

@@ -53,6 +53,8 @@ class Sides:
 
     async def read(self, source: Files | LiveRuns, pool: Pool) -> Sides:
         async def one(history: History) -> None:
+            if history.fixture and history.fixture.accepted_break:
+                return  # Its runs stay on older builds, and never meet these patches.
             result = await history.on(pool, trace=True)
             facts = result.facts
             if facts.workflow_type and not pool.knows(facts.workflow_type):

@@ -50,7 +50,7 @@ def plan_report(
     open_risks = sum(finding.severity is not Severity.INFO for finding in findings)
     summary = f"{sum(bool(plan.notes) for plan in plans):,} of {plural(len(plans), 'worker')} changed"
     summary += f"; {plural(open_risks, 'risk')} to settle" if open_risks else ""
-    summary += f"; {plural(len(unknown), 'thing')} could not be told" if unknown else ""
+    summary += f"; {len(unknown):,} marked unknown above, so this plan is incomplete" if unknown else ""
     data = {"changes": changes, "findings": [finding.to_json() for finding in findings]}
     return Report(command="plan", summary=summary + ".", entries=entries, unknown=unknown, data=data)
 

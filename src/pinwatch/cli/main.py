@@ -28,6 +28,6 @@ class _Commands(click.Group):
 def main() -> None:
     """Make Temporal Worker Versioning safe to run on Kubernetes.
 
-    Exit codes: 0 clean, 1 a finding or a failed gate, 2 bad usage or something could not be told.
+    Exit codes: 0 clean, 1 a finding or a failed gate, 2 bad usage or an unknown result.
     """
     atexit.register(gc.freeze)  # Collecting the SDK's modules at exit would add a fifth to a short command.

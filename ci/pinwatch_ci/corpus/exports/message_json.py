@@ -96,11 +96,14 @@ def _enum_reader(enum: Any) -> Reader:
     return lambda name: numbers.get(name, 0)
 
 
+_FROM_URL = str.maketrans("-_", "+/")
+
+
 def _base64(text: str) -> bytes:
     try:
         return base64.b64decode(text, validate=True)
     except binascii.Error:  # Protobuf's JSON also allows the URL alphabet and no padding.
-        return base64.b64decode(text + "=" * (-len(text) % 4), b"-_", validate=True)
+        return base64.b64decode(text.translate(_FROM_URL) + "=" * (-len(text) % 4), validate=True)
 
 
 def _timestamp(text: str) -> dict[str, int]:
