@@ -4,6 +4,7 @@ import os
 
 import pytest
 from hypothesis import settings
+from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
 
 from tests.support import server as servers
 from tests.support.cluster import Cluster
@@ -31,7 +32,11 @@ async def temporal(tmp_path_factory):
 @pytest.fixture
 async def client(temporal):
     """A client in a Temporal namespace of the test's own."""
-    return await temporal.new_namespace()
+    own = await temporal.new_namespace()
+    yield own
+    # Or the server would go on looking at its draining versions, which takes CPU from the tests that follow.
+    retire = UpdateNamespaceRequest(namespace=own.namespace, update_info={"state": "NAMESPACE_STATE_DELETED"})
+    await own.workflow_service.update_namespace(retire, retry=True)
 
 
 @pytest.fixture(scope="module")

@@ -12,7 +12,7 @@ from temporalio.common import RawValue
 from pinwatch.local.processes import Process
 from pinwatch.local.temporal import connection_variables
 from pinwatch_core.programs import cache_folder, tool
-from tests.support import system_program
+from tests.support import go_build, system_program
 
 LANGUAGES = ("go", "typescript", "java")
 
@@ -20,9 +20,7 @@ LANGUAGES = ("go", "typescript", "java")
 def _recipe(language, folder):
     """The commands that build it, and the one that starts it."""
     if language == "go":
-        return [["env", "CGO_ENABLED=0", tool("go"), "build", "-buildvcs=false", "-o", "orders"]], [
-            folder / "orders"
-        ]
+        return [go_build("orders")], [folder / "orders"]
     if language == "typescript":
         node = tool("node")
         install = [node, (node.parent / "npm").resolve(), "ci", "--no-audit", "--no-fund", "--ignore-scripts"]

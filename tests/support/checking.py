@@ -23,7 +23,9 @@ async def until_found(client, check_id, *flags, **options):
     async def look():
         result = await check(client, *flags, **options)
         print(result.out)
-        return any(finding["check"] == check_id for finding in result.json["findings"]) and result
+        if any(finding["check"] == check_id for finding in result.json["findings"]):
+            return result
+        return await asyncio.sleep(1)  # Each look is a process, and most findings wait on a clock.
 
     return await eventually(look, check_id, seconds=90)
 

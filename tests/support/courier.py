@@ -13,10 +13,9 @@ from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch.local.processes import Process, eventually
 from pinwatch.local.temporal import connection_variables
-from pinwatch_core.programs import tool
 from pinwatch_operator.collect import deployments
 from pinwatch_operator.temporal.calls import Calls, Unreadable
-from tests.support import ROOT
+from tests.support import ROOT, go_build
 
 
 @functools.cache
@@ -24,8 +23,7 @@ def courier_program():
     folder = tempfile.mkdtemp(prefix="courier-")
     atexit.register(shutil.rmtree, folder)
     program = Path(folder) / "courier"
-    command = ["env", "CGO_ENABLED=0", tool("go"), "build", "-buildvcs=false", "-o", program, "."]
-    subprocess.run(command, cwd=ROOT / "tests/apps/courier", check=True)
+    subprocess.run(go_build(program), cwd=ROOT / "tests/apps/courier", check=True)
     return program
 
 

@@ -24,7 +24,7 @@ from pinwatch_worker.runtime import quiet_runtime
 # Shrinks the waits of a stock server from minutes to seconds.
 FAST: Mapping[str, Any] = {
     "matching.wv.VersionDrainageStatusVisibilityGracePeriod": "1s",
-    "matching.wv.VersionDrainageStatusRefreshInterval": "1s",
+    "matching.wv.VersionDrainageStatusRefreshInterval": "4s",  # Each look costs the server about 70 ms.
     "matching.longPollExpirationInterval": "3s",
     "matching.queryPollerUnavailableWindow": "2s",
     "system.numConsecutiveWorkflowTaskProblemsToTriggerSearchAttribute": 2,
