@@ -165,7 +165,7 @@ async def test_full_slots_are_not_a_dead_worker(fleet, tmp_path, slots, workflow
         query = f"WorkflowType='{workflow}' AND {visibility.USED_VERSIONS} IS NOT NULL"
         return (await fleet.client.count_workflows(query)).count
 
-    # A Hog is listed on its build after 8 s, when its task is first renewed. Only QUICK's silence is as short.
+    # A Hog is listed on its build once its task is renewed, after 8 s. Only QUICK's silence is as short.
     await eventually(listed, "a run that holds a slot to be listed")
 
     async def looked_past_the_silence():
