@@ -35,9 +35,9 @@ async def test_02_a_pod_deleted_during_the_ramp_loses_no_workflow(worker, pager)
     await worker.release("v1")
     await worker.sync(image=worker.image("v2"), rollout=ENDLESS_RAMP)
     new = await worker.target_is("Ramping")
-    await worker.shows(
-        "Progressing", "takes 50% of new runs", f"{new} Ramping at 50%", record_as="ramping", seconds=45
-    )
+    await worker.shows("Progressing", f"{new} Ramping at 50%", seconds=30)
+    # The controller adds the share later, and Argo CD sees that at the operator's next word, a minute on.
+    await worker.shows("Progressing", "takes 50% of new runs", record_as="ramping", seconds=90)
 
     async def busy_on_the_new_build():
         run = await worker.start(work=20)  # Longer than the drain, so it cannot simply finish.

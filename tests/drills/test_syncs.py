@@ -49,9 +49,9 @@ async def test_16_a_rename_that_is_reverted_leaves_the_queue_with_the_other_name
     again = await worker.release("v2")
     await pager.reports("QueueRoutedElsewhere", deployment=f"{worker.namespace}/renamed")
     assert await worker.builds_serving(2) == {again}
+    await worker.shows("Healthy")
     worker.kubectl("delete", "workerdeployment", "renamed", "--cascade=foreground", "--wait=false")
     await pager.resolves("QueueRoutedElsewhere")
-    await worker.shows("Healthy")
 
 
 async def test_17_four_versions_at_rest_stay_healthy(worker, pager):
