@@ -74,6 +74,9 @@ class Mover:
         self.journal.note("set-override", run, source=source, target=move.target, replaced=replaced)
         try:
             await run.set_override(pin(self.target), mark(source, replaced))
+            if earlier:
+                # An old worker that has finished a task since the override would get all the rest too.
+                await run.leave_worker()
             return await self._see_through(now, move, plan)
         except DoesNotReplay as error:
             why = f"it does not replay on {move.target}: {error}"

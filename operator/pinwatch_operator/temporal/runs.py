@@ -126,3 +126,8 @@ class Run:
             identity=identity,
         )
         await self.call.unless_missing("update_workflow_execution_options", request)
+
+    async def leave_worker(self) -> None:
+        """Its next task goes by its routing, and not straight to the worker that has it cached."""
+        request = api.ResetStickyTaskQueueRequest(execution=self.execution)
+        await self.call.unless_missing("reset_sticky_task_queue", request)
