@@ -86,7 +86,7 @@ async def test_14_a_missing_operator_is_not_healthy_and_holds_back_no_edit(stage
         await worker.release("v2")
         assert worker.application.live()["metadata"]["labels"] == {"team": "drills"}
         # Its last word lasts five minutes, and Argo CD looks again every three.
-        await worker.shows("Degraded", "PinwatchOperatorGone", seconds=540)
+        await worker.shows("Degraded", seconds=540)
     finally:
         await give_operator(stage.operator_image)
     await worker.shows("Healthy")

@@ -1,8 +1,9 @@
 """A task that the old build finishes after the override is set ties the run to that worker again."""
 
-import threading
+import asyncio
+from datetime import timedelta
 
-from temporalio import workflow
+from temporalio import activity, workflow
 from temporalio.common import VersioningBehavior
 from temporalio.common import WorkerDeploymentVersion as Version
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker, WorkerDeploymentConfig
@@ -15,15 +16,21 @@ from pinwatch_operator.temporal.runs import Run, pin
 from tests.support.cli import pinwatch_async
 
 OLD, NEW = Version("shop", "v1"), Version("shop", "v2")
-BEGUN, MAY_END = threading.Event(), threading.Event()
+BEGUN, MAY_END = asyncio.Event(), asyncio.Event()
+LONG = timedelta(minutes=2)
+
+
+@activity.defn
+async def hold() -> None:
+    BEGUN.set()
+    await MAY_END.wait()
 
 
 @workflow.defn
 class Slow:
     @workflow.run
     async def run(self) -> None:
-        BEGUN.set()
-        MAY_END.wait(60)
+        await workflow.execute_local_activity(hold, start_to_close_timeout=LONG)
         await workflow.wait_condition(lambda: False)
 
 
@@ -33,7 +40,7 @@ def worker(client, version):
         task_queue="slow",
         workflows=[Slow],
         workflow_runner=UnsandboxedWorkflowRunner(),
-        debug_mode=True,
+        activities=[hold],
         deployment_config=WorkerDeploymentConfig(version, True, VersioningBehavior.PINNED),
     )
 
@@ -42,7 +49,7 @@ async def test_the_run_still_moves(client, tmp_path):
     async with worker(client, OLD), worker(client, NEW):
         await set_current(client, "shop", "v2")
         await set_current(client, "shop", "v1")
-        await client.start_workflow(Slow.run, id="slow", task_queue="slow")
+        await client.start_workflow(Slow.run, id="slow", task_queue="slow", task_timeout=LONG)
         await eventually(BEGUN.is_set, "its task to begin")
         run = await Run.describe(Calls(client, patient=True), "slow")
         await run.set_override(pin(NEW), mark("v1", ""))
