@@ -413,7 +413,9 @@ async def record(address, namespace, folder):
 
 
 if __name__ == "__main__":
+    import os
     import pathlib
     import sys
 
     asyncio.run(record(sys.argv[1], sys.argv[2], pathlib.Path(sys.argv[3])))
+    os._exit(0)  # The oldest SDK's threads can abort an interpreter that is shutting down.
