@@ -13,7 +13,10 @@ from pinwatch.local.processes import eventually, free_port
 from pinwatch.local.temporal import FAST, set_current, set_ramp
 from pinwatch_core import visibility
 from pinwatch_operator.access import Access
+from pinwatch_operator.collect.pollers import read_queue
 from pinwatch_operator.scan import Scanner
+from pinwatch_operator.snapshot.temporal import QueueType, TaskQueue
+from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.thresholds import Thresholds
 from tests.support.checking import check, found, run_printed, until_found
 from tests.support.cli import pinwatch_async
@@ -158,6 +161,11 @@ async def test_full_slots_are_not_a_dead_worker(fleet, tmp_path, slots, workflow
     await fleet.release("v1", env={"PARCELS_FEW": slots})
     await fleet.sleeper()
     path = str(tmp_path / "finish")
+
+    async def polls_for_activities():
+        return (await read_queue(Calls(fleet.client), TaskQueue("parcels", QueueType.ACTIVITY))).pollers
+
+    await eventually(polls_for_activities, "the worker to be listed before its slots fill")
     for _ in range(4):
         await fleet.run(workflow, *([path] if workflow == "Hog" else ["wait_for_file", [path], None]))
 

@@ -93,10 +93,9 @@ class Depot(contextlib.ExitStack):
 
     async def begin(self, types, **options):
         """Starts a run of the given workflow type for each id, and waits until each has completed a task."""
-        before = await self.count("v1")
         for name, workflow_type in types.items():
             await self.client.start_workflow(workflow_type, id=name, task_queue=QUEUE, **options)
-        await self.listed(before + len(types), "v1")
+        await self.listed(len(types), "v1", among=types)
 
         async def at_rest():
             runs = [await self.describe(name) for name in types]
@@ -118,12 +117,14 @@ class Depot(contextlib.ExitStack):
         await self.approve(name)
         return await self.client.get_workflow_handle(name).result()
 
-    async def count(self, build):
-        return (await self.client.count_workflows(visibility.pinned_to(Version(DEPLOYMENT, build)))).count
+    async def count(self, build, among=()):
+        ids = f" AND WorkflowId IN ({', '.join(map(visibility.literal, among))})" if among else ""
+        query = visibility.pinned_to(Version(DEPLOYMENT, build)) + ids
+        return (await self.client.count_workflows(query)).count
 
-    async def listed(self, count, build):
+    async def listed(self, count, build, among=()):
         async def enough():
-            return await self.count(build) == count
+            return await self.count(build, among) == count
 
         await eventually(enough, f"{count} runs to be listed on {build}")
 

@@ -80,6 +80,7 @@ async def test_a_mixed_set_ends_with_each_run_in_the_right_place(depot, tmp_path
     await depot.client.get_workflow_handle("gone").terminate()
     assert (await depot.rescue("--workflow-id", "gone", "--yes")).outcomes == {"gone": "closed"}
     movable.remove("gone")
+    await depot.listed(13, "v1")
     done = await depot.rescue("--build", "v1", "--yes")
     assert done.code == 1
     assert done.outcomes == dict.fromkeys(movable, "moved") | dict.fromkeys(refusals, "refused")
@@ -126,9 +127,12 @@ async def test_plain_workers_need_their_code_or_an_explicit_unproven(depot):
     proven = await depot.rescue(*code, "--unproven", "--yes", env={"FLAVOUR": "next"})
     assert proven.outcomes == {"a": "moved", "incompatible": "refused"}
 
-    assert (
-        await depot.client.count_workflows("WorkflowType='PinwatchProof' AND ExecutionStatus='Running'")
-    ).count == 0
+    async def no_proof_is_left():
+        query = "WorkflowType='PinwatchProof' AND ExecutionStatus='Running'"
+        return not (await depot.client.count_workflows(query)).count
+
+    await eventually(no_proof_is_left, "the proofs to be listed as closed")
+    await depot.listed(4, "v1")
 
     plan = await depot.rescue("--build", "v1", "--unproven")
     assert "can fail the run for good" in plan.messages["b"]
