@@ -49,8 +49,7 @@ async def populate(fleet, sites):
 
 
 async def run(folder):
-    server = TemporalServer(folder, STOCK | ONE_PARTITION)
-    server._command += ["--db-filename", folder / "temporal.db", "--sqlite-pragma", "synchronous=off"]
+    server = TemporalServer(folder, STOCK | ONE_PARTITION, persistent=True)
     async with server, Cluster(folder) as cluster, contextlib.AsyncExitStack() as stack:
         await add_unrelated_pods(cluster)
         for _ in range(NAMESPACES):

@@ -21,7 +21,7 @@ from tests.support.server import TemporalServer
 
 DEPLOYMENT = "books/ledger"
 STOCK_RUNS = 30  # The stock way takes the same time for each run, so a sample is enough.
-GROUPS = {"stock": STOCK_RUNS, "small": 100, "large": 1000}
+GROUPS = {"stock": STOCK_RUNS, "small": 100, "large": 1000, "huge": 10_000}
 
 
 def stock_move(workflow_id, env):
@@ -76,7 +76,7 @@ async def run(folder):
             for number in range(STOCK_RUNS):
                 stock_move(f"stock-{number}", env)
             stock = Timing((time.perf_counter() - started) / STOCK_RUNS)
-            for group, target in (("small", ""), ("large", "8x")):
+            for group, target in (("small", ""), ("large", "8x"), ("huge", "10x, flat memory")):
                 selected = ["--build", "v1", "--query", f"WorkflowId STARTS_WITH '{group}'"]
                 command = [
                     *PINWATCH,

@@ -29,7 +29,7 @@ async def condemned(fleet):
 
 async def test_a_ramp_is_condemned_halted_and_resumed(fleet):
     await ramp(fleet, "activity")
-    assert "too little traffic" in (await check(fleet.client)).json["notices"][0]
+    assert "too little traffic" in (await check(fleet.client)).json["notices"][-1]
     await traffic(fleet, 50)
     finding = await condemned(fleet)
     assert (finding["build_id"], finding["cause"]) == ("v2", "activities-fail")

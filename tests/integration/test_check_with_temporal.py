@@ -170,7 +170,7 @@ async def test_full_slots_are_not_a_dead_worker(fleet, tmp_path, slots, workflow
         await fleet.run(workflow, *([path] if workflow == "Hog" else ["wait_for_file", [path], None]))
 
     async def listed():
-        query = f"WorkflowType='{workflow}' AND {visibility.USED_VERSIONS} IS NOT NULL"
+        query = f"WorkflowType='{workflow}' AND {visibility.VERSION} IS NOT NULL"
         return (await fleet.client.count_workflows(query)).count
 
     # A Hog is listed on its build once its task is renewed, after 8 s. Only QUICK's silence is as short.

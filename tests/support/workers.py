@@ -48,8 +48,13 @@ class Fleet:
     async def sleeper(self, workflow="Parcel", *args, **options):
         """A run that has completed its first task, and that visibility shows on its build."""
         handle = await self.run(workflow, *args, **options)
-        query = f"RunId='{handle.first_execution_run_id}' AND {visibility.USED_VERSIONS} IS NOT NULL"
-        await self.visible(query)
+
+        async def began():
+            info = (await handle.describe()).raw_description.workflow_execution_info
+            return info.versioning_info.deployment_version.build_id
+
+        await eventually(began, f"the first task of {handle.id}")
+        await self.visible(f"RunId='{handle.first_execution_run_id}' AND {visibility.VERSION} IS NOT NULL")
         return handle
 
     async def visible(self, query, count=1):

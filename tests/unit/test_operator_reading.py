@@ -152,6 +152,7 @@ def test_what_a_server_can_do(version, supported, rescues, upgrades):
         rescues,
         upgrades,
     )
+    assert server.remembers_former_builds == rescues
 
 
 def test_a_pod_whose_sidecar_crashes_is_not_down():

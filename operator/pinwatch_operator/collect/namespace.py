@@ -127,6 +127,7 @@ async def _server_notices(reading: Reading) -> tuple[str, ...]:
     lacks = {
         f"{CheckId.TASKS_FAILING} is skipped": server.reports_failing_tasks,
         f"{CheckId.RESCUE_INCOMPLETE} is skipped and rescue is refused": server.traces_moves,
+        f"{CheckId.BUILD_FAILING} judges a build only while it ramps": server.remembers_former_builds,
         "pinned runs are not told of a new build, so they never upgrade": server.announces_new_builds,
     }
     effects = "; ".join(effect for effect, able in lacks.items() if not able)

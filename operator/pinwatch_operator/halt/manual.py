@@ -99,9 +99,10 @@ async def halt(sight: Sight, name: str, build_id: str | None, *, apply: bool) ->
     rolls_back, routed = bad == seen.current, bad in (seen.current, seen.ramping)
     good = deployments.previous_current(seen.versions) if rolls_back else seen.current
     if good is None:
-        return _report(
-            sight, "halt", bad, "refused", ["There is no earlier build to go back to. Release a fix."]
-        )
+        why = "There is no earlier build to go back to. Release a fix."
+        if not (await call.learn_abilities()).remembers_former_builds:
+            why = "Temporal before 1.30 does not say which build to go back to. Release a fix or a revert."
+        return _report(sight, "halt", bad, "refused", [why])
     # Temporal would make a build current that has no workers, and new runs would then stall.
     if rolls_back and not await _serves(call, good, sight.cluster):
         why = (

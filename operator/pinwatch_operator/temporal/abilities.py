@@ -31,6 +31,11 @@ class Abilities:
         return self._at_least((1, 30, 0))
 
     @property
+    def remembers_former_builds(self) -> bool:
+        """When each build was last current, which tells the build before from one that only ramped."""
+        return self._at_least((1, 30, 0))
+
+    @property
     def announces_new_builds(self) -> bool:
         """The flag by which a pinned run learns that it could upgrade."""
         return self._at_least((1, 30, 2))

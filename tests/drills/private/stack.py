@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 from urllib.parse import urlsplit
 
-from pinwatch.local.temporal import FAST, TemporalServer
+from pinwatch.local.temporal import FAST
 from pinwatch_core.programs import tool
 from pinwatch_core.text import shell
 from tests.drills.private import argocd, gitops, isolation, node
@@ -18,6 +18,7 @@ from tests.support import images
 from tests.support.limits import STOCK
 from tests.support.postgres import postgres_server
 from tests.support.real_temporal import RealTemporalServer
+from tests.support.server import TemporalServer
 
 # Stock polling and rate limits, so that "no false page" means something. Only drainage is noticed sooner.
 TEMPORAL_SETTINGS = {**STOCK, **{name: value for name, value in FAST.items() if "Drainage" in name}}
@@ -74,8 +75,8 @@ async def temporal_for_pods(folder):
     if "TEMPORAL_SERVER_BIN" in os.environ:
         server = RealTemporalServer(folder, TEMPORAL_SETTINGS, host="0.0.0.0")
     else:
-        server = TemporalServer(folder, TEMPORAL_SETTINGS)
-        server._command += ["--ip", "0.0.0.0", "--db-filename", folder / "temporal.db"]
+        server = TemporalServer(folder, TEMPORAL_SETTINGS, persistent=True)
+        server._command += ["--ip", "0.0.0.0"]
     pid_file = folder / "database.pid"
 
     async def keep_running(service, popen):
