@@ -8,11 +8,13 @@ import contextlib
 import os
 import time
 
+import aiohttp
+import yaml
+
 from bench.detect_bench import peak_mb, until_reported
 from bench.estate import BareVersions, copy_rows
 from bench.fleet_bench import BUILDS, DEPLOYMENTS, call_rates, describe_in_cluster, scale_to_zero
 from bench.measure import Row, Timing
-from pinwatch_core.kube import open_cluster
 from pinwatch_worker.concurrency import for_each
 from tests.support.cluster import Cluster
 from tests.support.kube import Site
@@ -27,15 +29,18 @@ ONE_PARTITION = {"matching.numTaskqueueReadPartitions": 1, "matching.numTaskqueu
 
 
 async def add_unrelated_pods(cluster):
-    site = Site(cluster, None)
-    os.environ["KUBECONFIG"] = str(cluster.kubeconfig)
-    async with open_cluster() as kube:
+    site, login = Site(cluster, None), yaml.safe_load(cluster.kubeconfig.read_text())["users"][0]["user"]
+    url = f"https://127.0.0.1:{cluster.port}/api/v1/namespaces/{site.namespace}/pods"
+    spec = {"containers": [{"name": "web", "image": "example.invalid/web"}]}
+    headers = {"Authorization": f"Bearer {login['token']}"}
+    async with aiohttp.ClientSession(headers=headers, raise_for_status=True) as session:
 
         async def add(number):
-            spec = {"containers": [{"name": "web", "image": "example.invalid/web"}]}
-            await kube.create(site.object("v1", "Pod", f"web-{number}", {"app": "web"}, spec=spec))
+            pod = site.object("v1", "Pod", f"web-{number}", {"app": "web"}, spec=spec)
+            async with session.post(url, json=pod, ssl=False) as response:
+                await response.read()
 
-        await for_each(range(UNRELATED_PODS), add, at_once=8)
+        await for_each(range(UNRELATED_PODS), add, at_once=16)
 
 
 async def populate(fleet, sites):
