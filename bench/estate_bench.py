@@ -24,8 +24,13 @@ from tests.support.server import TemporalServer
 
 NAMESPACES = int(os.environ.get("PINWATCH_BENCH_NAMESPACES", 10))
 RUNS_PER_VERSION, UNRELATED_PODS = 50, 2000 * NAMESPACES
-# A worker has several polls open. One alone would miss tasks on the other three partitions.
-ONE_PARTITION = {"matching.numTaskqueueReadPartitions": 1, "matching.numTaskqueueWritePartitions": 1}
+SETTINGS = STOCK | {
+    # A worker has several polls open. One alone would miss tasks on the other three partitions.
+    "matching.numTaskqueueReadPartitions": 1,
+    "matching.numTaskqueueWritePartitions": 1,
+    # Looking at 1,500 draining versions every three minutes would take both cores.
+    "matching.wv.VersionDrainageStatusVisibilityGracePeriod": "24h",
+}
 
 
 async def add_unrelated_pods(cluster):
@@ -54,7 +59,7 @@ async def populate(fleet, sites):
 
 
 async def run(folder):
-    server = TemporalServer(folder, STOCK | ONE_PARTITION, persistent=True)
+    server = TemporalServer(folder, SETTINGS, persistent=True)
     async with server, Cluster(folder) as cluster, contextlib.AsyncExitStack() as stack:
         await add_unrelated_pods(cluster)
         for _ in range(NAMESPACES):

@@ -14,7 +14,7 @@ class TemporalServer(local.TemporalServer):
     def __init__(self, folder, settings=local.FAST, *, persistent=False):
         super().__init__(folder, settings)
         if persistent:
-            self._command += ["--db-filename", folder / "temporal.db", "--sqlite-pragma", "synchronous=off"]
+            self._command += ["--db-filename", folder / "temporal.db", "--sqlite-pragma", "journal_mode=wal"]
 
     async def new_namespace(self, name=None, **client_options):
         name = name or f"ns-{uuid.uuid4().hex[:8]}"
