@@ -26,7 +26,7 @@ resources:
     cpu: 50m
     memory: 160Mi
   limits:
-    memory: 384Mi
+    memory: 512Mi
 nodeSelector: {}
 tolerations: []
 priorityClassName: ""
