@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import json
 import os
 import random
 from datetime import timedelta
@@ -15,7 +16,7 @@ from temporalio.exceptions import TemporalError
 from temporalio.worker import Worker
 
 from pinwatch_worker.concurrency import for_each
-from pinwatch_worker.replay.history.facts import attributes
+from pinwatch_worker.replay.history.facts import add_event, attributes
 from pinwatch_worker.replay.pool import Pool, here
 from pinwatch_worker.replay.protocol import Code, Job
 from tests.replay.samples import errands
@@ -108,3 +109,30 @@ async def test_unchanged_code_passes_at_every_moment(client, monkeypatch):
                 if result.verdict != "pass":
                     alarms.setdefault(seed, (length, result.message()))
     assert alarms == {}
+
+
+async def test_a_retried_task_is_held_for_a_local_activity_no_longer_than_a_first_one(monkeypatch):
+    def completed_after(milliseconds):
+        history, steps = History(), json.dumps([["local", 60, 0]]).encode()
+        add_event(
+            history,
+            "workflow_execution_started",
+            workflow_type={"name": "Errands"},
+            input={"payloads": [{"metadata": {"encoding": b"json/plain"}, "data": steps}]},
+            original_execution_run_id=str(milliseconds),
+            task_queue={"name": "errands"},
+            workflow_task_timeout={"seconds": 10},
+        )
+        add_event(history, "workflow_task_scheduled", attempt=4, start_to_close_timeout={"seconds": 15})
+        add_event(history, "workflow_task_started", scheduled_event_id=2)
+        add_event(history, "workflow_task_completed", scheduled_event_id=2, started_event_id=3)
+        history.events[3].event_time.FromMilliseconds(
+            history.events[2].event_time.ToMilliseconds() + milliseconds
+        )
+        add_event(history, "workflow_task_scheduled")
+        return history.SerializeToString()
+
+    monkeypatch.chdir(ROOT)
+    async with Pool(here(Code(modules=(errands.__name__,)))) as pool:
+        assert (await pool.run(Job(), completed_after(8000))).verdict == "pass"
+        assert (await pool.run(Job(), completed_after(50))).verdict == "fail"

@@ -66,13 +66,13 @@ class Timeline:
                     self.ended[getattr(attributes(event), _ENDS[name])] = event.event_id
 
     def _completed(self, event: HistoryEvent) -> None:
-        body = attributes(event)
-        task, previous = body.started_event_id, self.tasks[-1] if self.tasks else 0
+        task, previous = attributes(event).started_event_id, self.tasks[-1] if self.tasks else 0
         self._chain_starts[task] = self._chain_starts[previous] if previous in self.held else task
         self.tasks.append(task)
-        scheduled = self._events[body.scheduled_event_id - 1].workflow_task_scheduled_event_attributes
+        # The run's timeout, not the task's: the server gives a retried task longer, and SDKs ignore that.
+        timeout = attributes(self._events[0]).workflow_task_timeout
         took = event.event_time.ToNanoseconds() - self._events[task - 1].event_time.ToNanoseconds()
-        if took >= _HELD_SHARE * scheduled.start_to_close_timeout.ToNanoseconds() > 0:
+        if took >= _HELD_SHARE * timeout.ToNanoseconds() > 0:
             self.held.add(task)
 
     def chain_start(self, task: int) -> int:
