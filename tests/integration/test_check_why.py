@@ -35,9 +35,13 @@ async def test_what_a_run_waits_for(fleet, tmp_path):
     await fleet.sleeper("Stubborn", "no_such_activity", [], id="unregistered")
     await fleet.sleeper("Guardian", "Errand", ["whoami", [], "nowhere"], id="parent")
     await fleet.run("Buggy", "no such parcel", id="buggy")
+    await fleet.run("Errand", "wait_for_file", ["/no/such/folder/file"], None, id="failed")
+    await (await fleet.sleeper(id="ended")).terminate(reason="ordered twice")
     await fleet.run(id="delayed", start_delay=timedelta(hours=5))
     expected = {
         "done": ("closed", "It completed on build v1"),
+        "failed": ("closed", "ago: FileNotFoundError"),
+        "ended": ("closed", "ago: ordered twice"),
         "idle": ("waiting", "a signal or an update. It times out in 2 d"),
         "timed": ("waiting", "a timer, due in 59 min"),
         "working": ("moving", "activity wait_for_file, which is running"),

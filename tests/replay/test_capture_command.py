@@ -93,6 +93,26 @@ def test_bad_input_is_withheld_and_the_rest_is_added(project, exported):
     assert capture(project, exported, "--into", "new", env={"PINWATCH_REDACTION_KEY": "short"}).code == 2
 
 
+async def test_a_run_that_is_stuck_is_told_from_one_that_other_code_made(temporal, exported, tmp_path):
+    crash = "from temporalio import workflow\n@workflow.defn\nclass Gift:\n    @workflow.run\n"
+    crash += (
+        "    async def run(self, name: str):\n        await workflow.sleep(0.01)\n        raise KeyError\n"
+    )
+    client = await temporal.new_namespace()
+    async with Worker(client, task_queue="shop", workflows=[load(tmp_path, "crash", crash).Gift]):
+        handle = await client.start_workflow("Gift", "Ann", id="stuck", task_queue="shop")
+        async for event in handle.fetch_history_events(wait_new_event=True):
+            if event.HasField("workflow_task_failed_event_attributes"):
+                break
+    (tmp_path / "stuck.json").write_text((await handle.fetch_history()).to_json())
+
+    def advice(file):
+        return pinwatch("capture", file, "--into", "histories", "--workflows", "crash", cwd=tmp_path).out
+
+    assert "The real run is stuck too" in advice("stuck.json")
+    assert "Capture with the code that the runs were made by" in advice(exported / "child.json")
+
+
 @pytest.fixture(scope="module")
 async def vault(temporal, tmp_path_factory):
     """Two runs of the vault sample on a server; the path of the second depends on a text field."""

@@ -101,6 +101,7 @@ def test_each_form_gives_the_history_that_the_sdk_reads(form, history):
         (lambda h: json.dumps(events(h)[1:]), "event 1 is missing"),
         (lambda h: json.dumps(events(h)[:4] + events(h)[5:]), "event 5 is missing"),
         (lambda h: json.dumps(events(h)[:1]), "every event after the first is missing"),
+        (lambda h: dumped(h).replace('"taskQueue"', '"queue"', 1), "event 1 names no task queue"),
         (lambda h: json.dumps([MessageToDict(h)] * 2), "holds 2 histories"),
         (lambda h: json.dumps({"history": MessageToDict(h), "nextPageToken": "abc"}), "only one page"),
         (lambda h: dumped(h).replace("TIMER_STARTED", "NOVEL"), "a type that this SDK does not know"),

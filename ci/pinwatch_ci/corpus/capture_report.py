@@ -24,6 +24,10 @@ _LEFT_OUT = {
     "withheld": "withheld",
 }
 _STOPS_THE_GATE = "It was added, and will stop the gate. Capture with the code that the runs were made by."
+_STUCK = (
+    "The real run is stuck too: its last task failed. It was added, and will stop the gate until the code "
+    "gets past that task. To release before then, delete the file and its entry in index.yaml."
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,13 +39,13 @@ class Captured:
     verdict: str = ""
     kept: Mapping[str, str] = field(default_factory=dict)  # Why, for each field.
     not_compared: Sequence[str] = ()
+    stuck: bool = False
 
     @classmethod
     def written(cls, source: str, outcome: str, file: Path, result: Result) -> Captured:
         kept, not_compared = result.answer["kept"], result.answer["not_compared"]
-        return cls(
-            source, outcome, result.message(private=True), str(file), result.verdict, kept, not_compared
-        )
+        message, stuck = result.message(private=True), result.facts.failing and result.verdict == "fail"
+        return cls(source, outcome, message, str(file), result.verdict, kept, not_compared, stuck)
 
     @classmethod
     def withheld(cls, source: str, result: Result) -> Captured:
@@ -69,7 +73,7 @@ def capture_report(
         if item.outcome == "withheld"
     ]
     entries += (
-        Entry.saying(item.verdict, item.file, [item.message, _STOPS_THE_GATE])
+        Entry.saying(item.verdict, item.file, [item.message, _STUCK if item.stuck else _STOPS_THE_GATE])
         for item in captured
         if item.outcome == "added" and item.verdict != "pass"
     )

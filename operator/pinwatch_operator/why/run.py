@@ -56,10 +56,9 @@ def explain(story: Story, snapshot: Snapshot) -> Explanation:
         ended = f"was {run.status}" if run.status in ("terminated", "canceled") else run.status
         where = f" on build {run.version.build_id}" if run.version else ""
         look = () if run.status == "completed" else (commands.show_run(namespace.endpoint, run.workflow_id),)
-        return Explanation(
-            run.version,
-            (Reason(RunState.CLOSED, f"It {ended}{where} {span(snapshot.now - run.closed)} ago.", look),),
-        )
+        cause = f": {story.ending}" if story.ending else "."
+        text = f"It {ended}{where} {span(snapshot.now - run.closed)} ago{cause}"
+        return Explanation(run.version, (Reason(RunState.CLOSED, text, look),))
     queue = TaskQueue(run.task_queue, QueueType.WORKFLOW)
     version = story.described.arriving_at or destination(namespace, story.described, queue)
     waits = list(_waits(story, snapshot, version))

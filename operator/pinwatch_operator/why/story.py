@@ -31,6 +31,7 @@ class Story:
     times_out: datetime | None = None  # None: it has no timeout.
     timers: tuple[datetime, ...] = ()
     task_failure: str = ""  # Of its workflow task, if none has completed since.
+    ending: str = ""  # The failure that closed it, or the reason for which it was terminated.
     whole_history: bool = True
     operations: tuple[str, ...] = ()  # Nexus operations under way.
     children: tuple[Story, ...] = ()
@@ -53,7 +54,7 @@ async def read_story(call: Calls, workflow_id: str, run_id: str = "", generation
     described, info = runs.described_run(found), found.workflow_execution_info
     story = Story(described=described, begins=moment(info, "execution_time") or described.run.started)
     if described.run.closed:
-        return story
+        return replace(story, ending=_ending(await call.last_events(workflow_id, described.run.run_id, 1)))
     # Each generation follows fewer, so that a wide tree costs a bounded number of calls.
     followed = (
         found.pending_children[: _CHILDREN_FOLLOWED >> generation]
@@ -98,6 +99,12 @@ def _timers(events: Sequence[HistoryEvent]) -> tuple[datetime, ...]:
         if event.HasField("timer_started_event_attributes") and event.event_id not in over
     )
     return tuple(sorted(due))
+
+
+def _ending(events: Sequence[HistoryEvent]) -> str:
+    last = events[0] if events else HistoryEvent()
+    reason = last.workflow_execution_terminated_event_attributes.reason[:300]
+    return reason or runs.failure_text(last.workflow_execution_failed_event_attributes.failure)
 
 
 def _task_failure(events: Sequence[HistoryEvent]) -> str:

@@ -102,6 +102,7 @@ class HistoryFacts:
     events: int = 0
     last_change: int = 0  # The last event that could alter a replay.
     completed_tasks: int = 0
+    failing: bool = False  # A task has failed since the last one that completed.
     route: str = ""  # The same for histories in which the same steps follow each other.
     route_ends: int = 0  # After this event, the history only repeats itself.
     started: float = 0

@@ -143,7 +143,9 @@ def read_facts(history: History, job: Job) -> HistoryFacts:
         kind: str = event.WhichOneof("attributes") or ""
         if kind == "workflow_task_completed_event_attributes":
             facts.completed_tasks += 1
-            task = event
+            task, facts.failing = event, False
+        elif kind == "workflow_task_failed_event_attributes":
+            facts.failing = True
         if kind.startswith("workflow_task"):
             continue
         step, body = kind, attributes(event)

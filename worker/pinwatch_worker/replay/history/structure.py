@@ -19,6 +19,8 @@ def check_structure(history: History) -> None:
     first = history.events[0]
     if not first.HasField("workflow_execution_started_event_attributes"):
         raise Refusal(f"event 1 is {event_name(first)}, not WorkflowExecutionStarted")
-    backoff = first.workflow_execution_started_event_attributes.first_workflow_task_backoff
-    if len(history.events) == 1 and not backoff.ToNanoseconds():
+    start = first.workflow_execution_started_event_attributes
+    if not start.HasField("task_queue"):
+        raise Refusal("event 1 names no task queue")
+    if len(history.events) == 1 and not start.first_workflow_task_backoff.ToNanoseconds():
         raise Refusal("every event after the first is missing")
