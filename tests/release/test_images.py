@@ -11,8 +11,10 @@ import pytest
 
 from pinwatch.local.processes import Process, eventually, free_port
 from pinwatch.local.temporal import connection_variables, set_current
+from pinwatch_ci.release.registry import build
 from pinwatch_ci.release.start_check import check_start
 from pinwatch_ci.runners.candidate import Candidate
+from pinwatch_ci.runners.containers import ContainerEngine
 from pinwatch_worker.replay.protocol import Code
 from tests.polyglot import workers
 from tests.support import ROOT, images
@@ -211,6 +213,23 @@ async def test_an_image_with_workflows_cannot_pass_as_having_only_activities():
         Candidate(Code(), command=workers.worker_command("go")[0]), activities_only=True
     )
     assert {fault.check for fault in faults} == {"ImageHasWorkflows"}
+
+
+@pytest.mark.slow
+def test_a_new_value_of_a_build_argument_reaches_the_image(tmp_path, monkeypatch):
+    images.base_image()
+    for name, value in BUILDAH_VARIABLES.items():
+        monkeypatch.setenv(name, value)
+
+    def built(dockerfile, *arguments):
+        write(tmp_path, {"Dockerfile": dockerfile})
+        return build(ContainerEngine("buildah"), tmp_path, None, arguments)
+
+    for default, arguments, expected in (("a", ["SHAPE=b"], "b"), ("a", [], "a"), ("c", [], "c")):
+        image = built(f"FROM scratch\nARG SHAPE={default}\nENV SHAPE=$SHAPE\nCOPY Dockerfile /\n", *arguments)
+        assert f"SHAPE={expected}" in configuration(image)["Env"]
+    cached = "ARG BASE=scratch\nFROM $BASE\nCOPY Dockerfile /\n"
+    assert built(cached) == built(cached)
 
 
 def test_a_first_publish_with_no_corpus_says_what_to_do(tmp_path):

@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -207,3 +208,12 @@ def test_a_change_in_an_application_that_is_not_rendered_is_not_called_fine(tmp_
 
 def test_nothing_to_compare_is_exit_2(tmp_path):
     assert pinwatch("plan", tmp_path, tmp_path).code == 2
+
+
+@pytest.mark.parametrize(
+    ("strategy", "words"), [("Manual", "until a person promotes"), ("AllAtOnce", "rolls out")]
+)
+def test_a_new_build_rolls_out_unless_that_is_left_to_a_person(tmp_path, strategy, words):
+    old = re.sub(r"strategy: \w+", f"strategy: {strategy}", CLEAN)
+    (change,) = report(tmp_path, old, edited(old, *BUMP)).data["changes"]
+    assert words in str(change)

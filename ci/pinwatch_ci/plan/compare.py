@@ -215,7 +215,9 @@ def _compare_templates(plan: WorkerPlan, before: WorkerDeploymentSpec, after: Wo
         )
         plan.add(Effect.RESTART_IN_PLACE, message)
     elif changed:
-        plan.add(Effect.NEW_VERSION, f"A new build rolls out: {what}.")
+        by_hand = after.rollout.strategy == "Manual"
+        fate = "starts, and gets no runs until a person promotes it" if by_hand else "rolls out"
+        plan.add(Effect.NEW_VERSION, f"A new build {fate}: {what}.")
     if images and mixed:
         plan.add(
             None, f"The image changes together with {listed(others) or 'the other changes'}.", MIXED_RELEASE

@@ -20,6 +20,7 @@ _IF_DENIED = (
     "repository there, or push any other tag to it, and publish again."
 )
 _DIGEST = re.compile(r"digest: (sha256:[0-9a-f]{64})")
+_ARGUMENT_IN_STAGE = re.compile(rb"FROM\s.*\n[ \t]*ARG\s", re.IGNORECASE | re.DOTALL)
 
 
 def build(engine: ContainerEngine, context: Path, dockerfile: Path | None, build_args: Sequence[str]) -> str:
@@ -28,11 +29,17 @@ def build(engine: ContainerEngine, context: Path, dockerfile: Path | None, build
         id_file = Path(scratch, "id")
         flags = [f"--iidfile={id_file}", *(f"--build-arg={argument}" for argument in build_args)]
         flags += [f"--file={dockerfile.absolute()}"] if dockerfile else []
-        flags += ["--layers"] if engine.name == "buildah" else []
+        flags += [] if engine.name == "docker" else [f"--layers={_can_trust_cache(context, dockerfile)}"]
         command = [engine.name, "build", *flags, str(context.absolute())]
         if subprocess.run(command, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
             raise PinwatchError(f"{engine.name} could not build {context}; its output is above")
         return id_file.read_text().strip().removeprefix("sha256:")
+
+
+def _can_trust_cache(context: Path, dockerfile: Path | None) -> bool:
+    """podman and buildah reuse the layer of `ENV X=$ARGUMENT` even when the argument has a new value."""
+    files = [dockerfile] if dockerfile else [context / "Containerfile", context / "Dockerfile"]
+    return not any(file.is_file() and _ARGUMENT_IN_STAGE.search(file.read_bytes()) for file in files)
 
 
 def refuse_existing(engine: ContainerEngine, target: ImageReference) -> None:

@@ -83,7 +83,8 @@ class StandInEngine:
         replay.emitted, replay.faithful = reruns.emitted, reruns.pairs
         if problem:
             if reruns.departures and problem.summary.startswith("non-determinism"):
-                problem = _explained(reruns.departures[0], problem.detail)
+                # Go goes on with a dump of the event, which adds nothing to our sentence.
+                problem = _explained(reruns.departures[0], problem.detail.partition(": (")[0])
             result.verdict, result.problems = "fail", [problem]
             return
         _add_closing(reruns, closing)
