@@ -6,6 +6,7 @@ import pytest
 from hypothesis import settings
 from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
 
+from pinwatch.local.temporal import FAST
 from tests.support import server as servers
 from tests.support.cluster import Cluster
 from tests.support.kube import Site
@@ -23,9 +24,28 @@ def pytest_itemcollected(item):
         item.add_marker(pytest.mark.slow)
 
 
+def pytest_collection_modifyitems(items):
+    """Long files go first, so that no core is left waiting for one at the end."""
+    early = (
+        "release/test_images",
+        "rescue/",
+        "release/test_adoption",
+        "cluster/",
+        "pipeline/",
+        "integration/",
+    )
+
+    def place(item):
+        return next((n for n, part in enumerate(early) if part in item.nodeid), len(early))
+
+    items.sort(key=place)
+
+
 @pytest.fixture(scope="module")
-async def temporal(tmp_path_factory):
-    async with servers.TemporalServer(tmp_path_factory.mktemp("temporal")) as server:
+async def temporal(request, tmp_path_factory):
+    judges_liveness = request.path.parent.name in ("cluster", "integration", "rescue")
+    chosen = FAST if judges_liveness else servers.CALM
+    async with servers.TemporalServer(tmp_path_factory.mktemp("temporal"), chosen) as server:
         yield server
 
 

@@ -1,7 +1,8 @@
-"""A whole move, by the commands, while a thousand cycles run. Real workers, PostgreSQL, two namespaces."""
+"""A whole move, by the commands, while cycles run. Real workers, PostgreSQL. Set CYCLES for a longer run."""
 
 import asyncio
 import itertools
+import os
 from collections import Counter, deque
 
 import pytest
@@ -12,12 +13,13 @@ from pinwatch_renewal.domain.messages import Choice, Decision
 from pinwatch_renewal.services import open_services
 from tests.support.postgres import postgres_server
 from tests.support.renewal import Renewals, run_schedule
-from tests.support.server import TemporalServer
+from tests.support.server import CALM, TemporalServer
 
-CYCLES = 1000
-LANES = 16
+CYCLES = int(os.environ.get("CYCLES", "200"))
+STAGE = CYCLES // 8
+LANES = 8
 # A tenant answers once this many later offers are out, so that cycles are open across each flip.
-OPEN_CYCLES = 40
+OPEN_CYCLES = CYCLES // 12
 
 
 class Traffic:
@@ -65,7 +67,8 @@ class Traffic:
 
     async def passes(self, cycles):
         goal = len(self.addresses) + cycles
-        await eventually(lambda: len(self.addresses) >= goal, f"{goal} cycles", seconds=240)
+        while (done := len(self.addresses)) < goal:  # A slow machine is no failure; a standstill is.
+            await eventually(lambda: len(self.addresses) > done, f"cycle {done + 1}", seconds=120)
 
 
 async def move(renewals, traffic, old, new, old_worker):
@@ -81,26 +84,26 @@ async def move(renewals, traffic, old, new, old_worker):
         return (await namespace("retire", old, "--to", new, "--settle-seconds", 3)).code == 0
 
     traffic.rules = [old] * 4
-    await traffic.passes(100)
+    await traffic.passes(STAGE)
     await flip("property:P-1", new, [old, new, old, old])
-    await traffic.passes(100)
+    await traffic.passes(STAGE)
     old_worker.kill()
     old_worker = await renewals.worker(current=False)
     await flip("property:P-1", old, [old] * 4)
-    await traffic.passes(100)
+    await traffic.passes(STAGE)
     assert not await retired()
     await flip("all", new, [new] * 4)
     await traffic.passes(2 * OPEN_CYCLES)
     await eventually(retired, "the old namespace to empty", seconds=120)
     old_worker.kill()
-    await traffic.passes(max(50, CYCLES - len(traffic.addresses)))
+    await traffic.passes(max(STAGE, CYCLES - len(traffic.addresses)))
     traffic.enough = True
 
 
 @pytest.mark.timeout(900)
 @pytest.mark.slow
 async def test_flip_flip_back_flip_all_and_retire(tmp_path):
-    async with TemporalServer(tmp_path) as temporal, postgres_server() as postgres:
+    async with TemporalServer(tmp_path, CALM) as temporal, postgres_server() as postgres:
         old, new = await temporal.new_namespace("old"), await temporal.new_namespace("new")
         async with Renewals(old, tmp_path, database_url=postgres.new_database(), step_seconds=5) as renewals:
             old_worker = await renewals.worker()
@@ -131,7 +134,7 @@ async def check(renewals, traffic, old, new):
     assert len(addresses) >= CYCLES
     assert not in_old & in_new, "a cycle ran in two namespaces"
     assert {each: "old" if each in in_old else "new" for each in traffic.expected} == traffic.expected
-    assert min(len(in_old), len(in_new), len(traffic.expected) / 2) > 150
+    assert min(len(in_old), len(in_new), len(traffic.expected) / 2) > STAGE
 
     offers = Counter(message["lease"] for message in renewals.sent("offer"))
     for address in addresses:

@@ -11,7 +11,7 @@ from pinwatch_renewal.adapters.sql.database import Database
 from tests.pipeline.invariants import outcome
 from tests.pipeline.sites import Site, open_site
 from tests.pipeline.trial import Trial
-from tests.support.server import TemporalServer
+from tests.support.server import CALM, TemporalServer
 
 _AT_ONCE = 10
 # A stock server rounds every timer, and so every retry, up to a second.
@@ -38,7 +38,7 @@ class Harness(contextlib.AsyncExitStack):
             await database.transact(
                 lambda connection: connection.exec_driver_sql("PRAGMA wal_checkpoint").all()
             )
-        self.temporal = await self.enter_async_context(TemporalServer(self.folder, SETTINGS))
+        self.temporal = await self.enter_async_context(TemporalServer(self.folder, CALM | SETTINGS))
         self.site = await self.enter_async_context(open_site(self.temporal))
         return self
 

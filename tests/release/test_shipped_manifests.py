@@ -36,7 +36,8 @@ def test_lint_finds_nothing_but_the_images_that_await_a_first_release():
     )
 
 
-def test_every_object_passes_a_server_side_dry_run(cluster, shipped):
+async def test_every_object_passes_a_server_side_dry_run(cluster, shipped):
+    await cluster.install_crds("argoproj.io")
     namespaces = {document.namespace for document in shipped.documents} - {""}
     cluster.apply(
         *({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": name}} for name in namespaces)

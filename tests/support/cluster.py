@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import subprocess
 import uuid
@@ -58,12 +59,15 @@ def minimal_crd(api_version, kind, scope="Namespaced"):
     }
 
 
+def _group_of(crd):
+    return re.search(r"^  group: (\S+)", crd.read_text(), re.MULTILINE)[1]
+
+
 class Cluster:
-    def __init__(self, folder, *, upstream_crds=UPSTREAM_CRDS, apiserver_flags=(), bare=False):
+    def __init__(self, folder, *, apiserver_flags=(), bare=False):
         self.folder = Path(folder)
         self.port = free_port()
         self.etcd_url = f"http://127.0.0.1:{free_port()}"
-        self.upstream_crds = upstream_crds
         self.apiserver_flags = apiserver_flags
         self.bare = bare  # No CRDs.
         self.etcd = self.apiserver = None
@@ -92,7 +96,9 @@ class Cluster:
         try:
             await self.start_apiserver()
             if not self.bare:
-                await self._install_crds()
+                self.kubectl("apply", "--server-side", "-f", ROOT / "charts/pinwatch-operator/crds")
+                # Not Argo CD's, which would triple the cost of starting.
+                await self.install_crds("temporal.io", "monitoring.coreos.com")
         except BaseException:
             await self.__aexit__()
             raise
@@ -105,7 +111,7 @@ class Cluster:
 
     def _start(self, program, flags, *extra):
         command = [tool(program), *(f"--{name}={value}" for name, value in flags.items()), *extra]
-        return Process(command, self.folder / f"{program}.log", cwd=self.folder)
+        return Process(command, self.folder / f"{program}.log", env={"GOGC": "300"}, cwd=self.folder)
 
     async def start_apiserver(self):
         flags = {
@@ -131,12 +137,14 @@ class Cluster:
             seconds=120,
         )
 
-    async def _install_crds(self):
-        if self.upstream_crds:
-            self.kubectl("apply", "--server-side", "--recursive", "-f", self.upstream_crds)
+    async def install_crds(self, *groups):
+        """The real ones of these API groups, if they are at hand."""
+        if UPSTREAM_CRDS:
+            files = (file for file in Path(UPSTREAM_CRDS).rglob("*.yaml") if _group_of(file) in groups)
+            self.kubectl("apply", "--server-side", *(f"--filename={file}" for file in files))
         else:
-            self.apply(*(minimal_crd(api, kind) for api, kinds in MINIMAL_KINDS.items() for kind in kinds))
-        self.kubectl("apply", "--server-side", "-f", ROOT / "charts/pinwatch-operator/crds")
+            wanted = (api for api in MINIMAL_KINDS if api.partition("/")[0] in groups)
+            self.apply(*(minimal_crd(api, kind) for api in wanted for kind in MINIMAL_KINDS[api]))
         await self.crds_served()
 
     async def crds_served(self):

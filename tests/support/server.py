@@ -7,6 +7,14 @@ from temporalio.api.workflowservice import v1 as api
 from pinwatch.local import temporal as local
 from pinwatch.local.processes import eventually
 
+# For tests that judge no worker's liveness. An idle server then takes a tenth of the CPU.
+CALM = {
+    **local.FAST,
+    "matching.longPollExpirationInterval": "60s",
+    "matching.numTaskqueueReadPartitions": 1,
+    "matching.numTaskqueueWritePartitions": 1,
+}
+
 
 class TemporalServer(local.TemporalServer):
     """With `persistent`, the data is in a file and survives `stop` and `start`."""

@@ -28,6 +28,9 @@ FAST: Mapping[str, Any] = {
     "matching.longPollExpirationInterval": "3s",
     "matching.queryPollerUnavailableWindow": "2s",
     "system.numConsecutiveWorkflowTaskProblemsToTriggerSearchAttribute": 2,
+    # With polls this short, the server's own cleaners would take half of its CPU while it idles.
+    "worker.taskQueueScannerEnabled": False,
+    "worker.historyScannerEnabled": False,
 }
 
 
