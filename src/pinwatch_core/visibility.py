@@ -24,6 +24,8 @@ NOT_OURS = "WorkflowType NOT STARTS_WITH 'Pinwatch'"
 FAILED = "ExecutionStatus IN ('Failed', 'TimedOut')"
 AUTO_UPGRADE = "TemporalWorkflowVersioningBehavior='AutoUpgrade'"
 PINNED_BEHAVIOUR = "TemporalWorkflowVersioningBehavior='Pinned'"
+# Means the same. SQLite would prefer the index for `=`, which nearly all runs match, to that of the version.
+PINNED_BY_PREFIX = "TemporalWorkflowVersioningBehavior STARTS_WITH 'Pinned'"
 PINNED = f"{OPEN} AND {PINNED_BEHAVIOUR}"
 
 

@@ -4,6 +4,8 @@ from temporalio.common import WorkerDeploymentVersion
 
 from pinwatch.local.temporal import set_current
 from pinwatch_core import visibility
+from pinwatch_operator.collect.moves import MoveReader
+from pinwatch_operator.collect.reading import one_look
 from pinwatch_operator.temporal.calls import Calls
 from pinwatch_operator.temporal.marks import mark
 from pinwatch_operator.temporal.runs import Run, pin
@@ -37,6 +39,10 @@ async def test_only_rescues_own_overrides_are_reported_and_its_command_finishes_
         "v1",
         ["not-woken", "not-cleared"],
     )
+
+    # The same once Temporal has forgotten the build that they came from.
+    forgetful = await MoveReader().read(one_look(Calls(fleet.client)), [target])
+    assert [run.workflow_id for runs in forgetful.values() for run in runs.examples] == ["not-woken"]
 
     await run_printed(f"{finding['commands'][0]} --yes --journal {tmp_path}/journal")
     assert found(await check(fleet.client)) == set()

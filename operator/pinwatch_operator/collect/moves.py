@@ -63,11 +63,9 @@ async def _suspects(call: Calls, versions: Collection[Version]) -> tuple[list[Li
     found: dict[str, ListedRun] = {}
     complete = True
     for start in range(0, len(values), _VERSIONS_PER_QUERY):
-        moved = " OR ".join(
-            f"({USED_VERSIONS}={value} AND {VERSION}!={value}) OR ({VERSION}={value} AND "
-            f"{USED_VERSIONS}!={value})"
-            for value in values[start : start + _VERSIONS_PER_QUERY]
-        )
+        some = values[start : start + _VERSIONS_PER_QUERY]
+        moved = " OR ".join(f"({USED_VERSIONS}={value} AND {VERSION}!={value})" for value in some)
+        moved += f" OR ({VERSION} IN ({', '.join(some)}) AND {USED_VERSIONS} NOT IN ({', '.join(some)}))"
         page, whole = await runs.newest(
             call, f"{visibility.PINNED} AND {USED_VERSIONS} IS NOT NULL AND ({moved})", _LISTED
         )

@@ -101,6 +101,9 @@ async def describe_all(call: Calls, runs: Iterable[ListedRun]) -> tuple[Describe
 
 
 def _for_server(call: Calls, query: str) -> str:
+    """The same query, spelled so that a database takes the index that narrows it most."""
+    if f"{visibility.VERSION}=" in query:
+        query = query.replace(visibility.PINNED_BEHAVIOUR, visibility.PINNED_BY_PREFIX)
     return query.replace(visibility.OPEN, call.abilities.open_runs)
 
 
