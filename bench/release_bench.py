@@ -24,6 +24,16 @@ def workers(count, image=IMAGE):
     }
 
 
+def bystanders(count):
+    """What else a GitOps repository holds: other teams' objects, in plain files and under Kustomize."""
+    web = "apiVersion: v1\nkind: Service\nmetadata: {name: web-%d}\nspec: {ports: [{port: 80}]}\n"
+    files = {f"teams/{n // 10}/{n}.yaml": web % n for n in range(count)}
+    for first in range(0, count, 20):
+        listed = [f"{n}.yaml" for n in range(first, first + 10)]
+        files[f"teams/{first // 10}/kustomization.yaml"] = f"resources: {listed}\n"
+    return files
+
+
 def applications(folder, count):
     for name in ("charts", "manifests"):
         shutil.copytree(ROOT / name, folder / name)
@@ -68,6 +78,13 @@ async def run(folder):
             ("plan from git", ["plan", "HEAD", "manifests"]),
         ):
             yield Row(f"{name}, {count} Helm Applications", timed([*PINWATCH, *words], cwd=repository))
+    for count in (2_000, 20_000):
+        repository = applications(write(folder / f"root-{count}", bystanders(count)), 3)
+        timed([*PINWATCH, "bump", "manifests/renewal/production.yaml", NEXT_IMAGE], cwd=repository)
+        yield Row(
+            f"plan at a root with {count:,} other files",
+            timed([*PINWATCH, "plan", "HEAD", "."], cwd=repository),
+        )
     for count in (100, 1_000):
         repository = write(folder / f"init-{count}", {f"shop/m{n}.py": "" for n in range(count)})
         init = [*PINWATCH, "init", "shop", "--app", "shop.m0:app"]

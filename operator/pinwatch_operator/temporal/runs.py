@@ -1,5 +1,6 @@
 """One run's routing: where its tasks go, and the calls that change that."""
 
+import copy
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -44,7 +45,7 @@ def pin(version: Version) -> VersioningOverride:
     )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, slots=True)
 class Run:
     """One run, as it was when it was described."""
 
@@ -69,7 +70,9 @@ class Run:
         if not (found := await call.describe(workflow_id, run_id)):
             return None
         info = found.workflow_execution_info
-        versioning = info.versioning_info
+        # Copies, since a part of a message keeps all of it in memory, and a rescue keeps a Run for each move.
+        versioning = copy.deepcopy(info.versioning_info)
+        activities = tuple(map(copy.deepcopy, found.pending_activities))
         task = found.pending_workflow_task
         started = task.state == PendingWorkflowTaskState.PENDING_WORKFLOW_TASK_STATE_STARTED
         return cls(
@@ -86,7 +89,7 @@ class Run:
             override=versioning.versioning_override if versioning.HasField("versioning_override") else None,
             task_attempt=task.attempt,
             task_started=task.started_time.ToNanoseconds() if started else 0,
-            activities=found.pending_activities,
+            activities=activities,
         )
 
     @property
