@@ -8,7 +8,7 @@ COMPILE := $(BIN)/uv pip compile --quiet --universal --python-version 3.15 --no-
 # Without cached bytecode, the workflow sandbox compiles its modules again for every run.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: demo quick test lint corpus drills bench soak docs lock
+.PHONY: demo quick test suite lint corpus drills bench soak docs lock
 
 demo: $(READY)
 	$(BIN)/pinwatch demo
@@ -16,8 +16,10 @@ demo: $(READY)
 quick: lint
 	$(BIN)/pytest -q -n 2 --dist loadfile -m "not slow"
 
-test: lint corpus
-	$(BIN)/pytest -q -n 5 --dist loadfile --no-loadscope-reorder
+test: lint corpus suite
+
+suite: $(READY)
+	$(BIN)/pytest -q -n 4 --dist loadfile --no-loadscope-reorder
 
 lint: $(READY)
 	$(BIN)/ruff check .

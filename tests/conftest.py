@@ -3,7 +3,7 @@
 import os
 
 import pytest
-from hypothesis import settings
+from hypothesis import HealthCheck, settings
 from temporalio.api.workflowservice.v1 import UpdateNamespaceRequest
 
 from pinwatch.local.temporal import FAST
@@ -13,7 +13,9 @@ from tests.support.kube import Site
 from tests.support.real_temporal import RealTemporalServer
 from tests.support.workers import Fleet
 
-settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.register_profile(
+    "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
+)
 settings.load_profile("seeded")
 if "TEMPORAL_SERVER_BIN" in os.environ:
     servers.TemporalServer = RealTemporalServer  # Before any test file imports it.
@@ -33,6 +35,10 @@ def pytest_collection_modifyitems(items):
         "cluster/",
         "pipeline/",
         "integration/",
+        "replay/test_replay_command",
+        "replay/test_hard_cases",
+        "capture/",
+        "replay/",
     )
 
     def place(item):

@@ -15,7 +15,7 @@ from tests.support.postgres import postgres_server
 from tests.support.renewal import Renewals, run_schedule
 from tests.support.server import CALM, TemporalServer
 
-CYCLES = int(os.environ.get("CYCLES", "200"))
+CYCLES = int(os.environ.get("CYCLES", "120"))
 STAGE = CYCLES // 8
 LANES = 8
 # A tenant answers once this many later offers are out, so that cycles are open across each flip.

@@ -20,6 +20,7 @@ def history_with(value):
     """The shortest history, with `value` as its one argument."""
     history = History()
     first = history.events.add(event_id=1, event_type=EventType.EVENT_TYPE_WORKFLOW_EXECUTION_STARTED)
+    first.workflow_execution_started_event_attributes.task_queue.name = "shop"
     payload = first.workflow_execution_started_event_attributes.input.payloads.add()
     payload.metadata["encoding"] = b"binary/null" if value is None else b"json/plain"
     if value is not None:

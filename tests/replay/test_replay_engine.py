@@ -1,6 +1,8 @@
 """Many histories share a runner, and a run may be caught at any moment."""
 
 import json
+import subprocess
+import sys
 
 from pinwatch_ci.corpus.histories import EXPORT_READER
 from pinwatch_ci.runners.candidate import Candidate
@@ -92,3 +94,16 @@ async def test_unchanged_code_passes_a_run_at_every_moment_of_its_life(exported,
             ):
                 result = await pool.run(job, json.dumps(events[:length]).encode())
                 assert result.verdict == "pass", (length, job, result.message())
+
+
+def test_code_that_seizes_the_interpreter_before_the_watchdog_looks_is_ended():
+    script = """
+from pinwatch_worker.replay.runner.watchdog import Watchdog
+watchdog = Watchdog(1)
+watchdog.start(print)
+watchdog.in_task(3, None)
+exponent = 10**10
+10**exponent
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True, timeout=60)
+    assert "Timeout (0:00:06)" in done.stderr

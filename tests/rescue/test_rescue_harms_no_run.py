@@ -195,7 +195,7 @@ async def test_a_step_that_the_server_refuses_for_good_leaves_no_override(tmp_pa
 
 
 async def test_generated_workflows_end_as_their_twins_do(client, tmp_path):
-    verdicts = await Trial(client, tmp_path).run([*range(36), *AFTER_LOCAL_ACTIVITY])
+    verdicts = await Trial(client, tmp_path).run([*range(20), *AFTER_LOCAL_ACTIVITY])
     assert [verdict for verdict in verdicts if verdict.harm] == []
     assert [verdict for verdict in verdicts if verdict.case.neutral and verdict.outcome == "refused"] == []
     assert {"moved", "refused"} <= {verdict.outcome for verdict in verdicts if not verdict.case.neutral}

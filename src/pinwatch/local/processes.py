@@ -36,16 +36,18 @@ def free_port() -> int:
 
 async def eventually(condition: Callable[[], object], what: str, *, seconds: float = 60) -> Any:
     """The first true result of `condition`, which may be async."""
-    deadline = time.monotonic() + seconds
+    began = time.monotonic()
     while True:
+        asked = time.monotonic()
         result = condition()
         if inspect.isawaitable(result):
             result = await result
         if result:
             return result
-        if time.monotonic() > deadline:
+        if (now := time.monotonic()) - began > seconds:
             raise PinwatchError(f"gave up after {seconds:g} s waiting for {what}")
-        await asyncio.sleep(0.1)
+        # Costly looks and long waits get longer pauses, to leave the CPU to what is awaited.
+        await asyncio.sleep(min(now - asked, 1.5) + min(max(0.1, (now - began) / 20), 0.5))
 
 
 class Process:

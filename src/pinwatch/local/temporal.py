@@ -46,9 +46,8 @@ class TemporalServer:
             self._command += ["--dynamic-config-value", f"{name}={json.dumps(value)}"]
 
     async def start(self) -> None:
-        self.process = Process(
-            self._command, self.folder / "temporal.log", env={"TEMPORAL_VERSION_CHECK_DISABLED": "1"}
-        )
+        variables = {"TEMPORAL_VERSION_CHECK_DISABLED": "1", "GOGC": "400"}  # Less CPU, for some memory.
+        self.process = Process(self._command, self.folder / "temporal.log", env=variables)
         try:
             await self.process.wait_for(lambda: self._serves("default"), "the Temporal server to answer")
         except BaseException:

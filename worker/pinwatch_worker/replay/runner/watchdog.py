@@ -9,6 +9,7 @@ interpreter keeps that thread from looking, and is ended by faulthandler's, whic
 from __future__ import annotations
 
 import faulthandler
+import itertools
 import sys
 import threading
 import time
@@ -54,9 +55,22 @@ class Watchdog:
     def __init__(self, timeout: float = 0) -> None:
         self.timeout = timeout
         self._stretch: _Stretch | None = None
+        self._is_started, self._alarm, self._arming = False, 0.0, threading.Lock()
 
     def _allow(self, seconds: float, task: int = 0, tracer: Slowing | None = None) -> None:
         self._stretch = _Stretch(seconds, task, tracer, thread=threading.get_ident())
+        if self._is_started:
+            self._arm()  # Now, since the code may seize the interpreter before the thread's next look.
+
+    def _arm(self, *, renew: bool = False) -> None:
+        with self._arming:
+            stretch = self._stretch
+            wanted = max(self.timeout, _SHORTEST_ALARM, stretch.limit) if stretch else 0
+            if not wanted:
+                faulthandler.cancel_dump_traceback_later()
+            elif renew or wanted != self._alarm:
+                faulthandler.dump_traceback_later(wanted + 1, exit=True)
+            self._alarm = wanted
 
     def starting(self) -> None:
         self._allow(START_SECONDS)
@@ -71,20 +85,15 @@ class Watchdog:
         self._stretch = None
 
     def start(self, give_up: GiveUp) -> None:
+        self._is_started = True
+        self._arm()
         threading.Thread(target=self._watch, args=(give_up,), daemon=True).start()
 
     def _watch(self, give_up: GiveUp) -> None:
-        ticks, alarm = 0, 0.0
-        while True:
+        for tick in itertools.count():
             stretch, wall, cpu = self._stretch, time.monotonic(), time.process_time()
-            wanted = max(self.timeout, _SHORTEST_ALARM, stretch.limit if stretch else START_SECONDS)
-            if not stretch:
-                faulthandler.cancel_dump_traceback_later()
-                alarm = 0
-            elif wanted != alarm or not ticks % _TICKS_PER_ALARM:
-                faulthandler.dump_traceback_later((alarm := wanted) + 1, exit=True)
+            self._arm(renew=not tick % _TICKS_PER_ALARM)
             time.sleep(_TICK)
-            ticks += 1
             if stretch and stretch is self._stretch:
                 wall, cpu = time.monotonic() - wall, time.process_time() - cpu
                 self._charge(stretch, wall if wall < _LATE and cpu < _IDLE_SHARE * wall else cpu, give_up)
