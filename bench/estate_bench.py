@@ -10,6 +10,7 @@ import time
 
 import aiohttp
 import yaml
+from temporalio.common import WorkerDeploymentVersion
 
 from bench.detect_bench import peak_mb, until_reported
 from bench.estate import BareVersions, copy_rows
@@ -58,7 +59,9 @@ async def populate(fleet, sites):
     await fleet.all_asleep(len(sites) * len(BUILDS))
 
 
-async def run(folder):
+@contextlib.asynccontextmanager
+async def estate(folder):
+    """The cluster, with the workers and the WorkerDeployments of the last namespace."""
     server = TemporalServer(folder, SETTINGS, persistent=True)
     async with server, Cluster(folder) as cluster, contextlib.AsyncExitStack() as stack:
         await add_unrelated_pods(cluster)
@@ -69,27 +72,31 @@ async def run(folder):
             fleet = await stack.enter_async_context(BareVersions(client))
             await populate(fleet, sites)
         await asyncio.to_thread(copy_rows, folder / "temporal.db", RUNS_PER_VERSION)
+        yield cluster, fleet, sites
 
-        versions = NAMESPACES * DEPLOYMENTS * len(BUILDS)
-        with Operator(cluster, folder, flags=()) as operator:
-            started = time.perf_counter()
-            await operator.reports(seconds=1500)
-            size = (
-                f"{versions:,} versions and {await operator.value('pinwatch_version_pinned_runs'):,.0f} runs"
-            )
-            yield Row(f"Start to a scan with nothing unknown, {size}", Timing(time.perf_counter() - started))
-            rates = await call_rates(operator)
-            scan = Timing(await operator.value("pinwatch_scan_duration_seconds"), peak_mb(operator.process))
-            yield Row(f"Operator scan (calls a second: {rates})", scan, target="2, 10 and 480 calls a second")
 
-            site = sites[17]
-            for version, poll in fleet.workers.items():
-                if (version.deployment_name, version.build_id) == (site.deployment, "v2"):
-                    poll.cancel()
-            await asyncio.to_thread(scale_to_zero, site, "v2")
-            found = await until_reported(operator, time.perf_counter())
-            yield Row("Pods gone to operator's finding", found, target="15 s, 300 MB")
-        reads = [
-            e for e in cluster.audit_events(operator.user) if e.get("objectRef", {}).get("resource") == "pods"
-        ]
-        assert reads and all("labelSelector=temporal.io" in event["requestURI"] for event in reads)
+async def measure(folder, cluster, fleet, doomed):
+    versions = NAMESPACES * DEPLOYMENTS * len(BUILDS)
+    with Operator(cluster, folder, flags=()) as operator:
+        started = time.perf_counter()
+        await operator.reports(seconds=1500)
+        size = f"{versions:,} versions and {await operator.value('pinwatch_version_pinned_runs'):,.0f} runs"
+        yield Row(f"Start to a scan with nothing unknown, {size}", Timing(time.perf_counter() - started))
+        rates = await call_rates(operator)
+        scan = Timing(await operator.value("pinwatch_scan_duration_seconds"), peak_mb(operator.process))
+        yield Row(f"Operator scan (calls a second: {rates})", scan, target="2, 10 and 480 calls a second")
+
+        fleet.workers[WorkerDeploymentVersion(doomed.deployment, "v2")].cancel()
+        await asyncio.to_thread(scale_to_zero, doomed, "v2")
+        found = await until_reported(operator, time.perf_counter())
+        yield Row("Pods gone to operator's finding", found, target="15 s, 300 MB")
+    reads = [
+        e for e in cluster.audit_events(operator.user) if e.get("objectRef", {}).get("resource") == "pods"
+    ]
+    assert reads and all("labelSelector=temporal.io" in event["requestURI"] for event in reads)
+
+
+async def run(folder):
+    async with estate(folder) as (cluster, fleet, sites):
+        async for row in measure(folder, cluster, fleet, sites[17]):
+            yield row

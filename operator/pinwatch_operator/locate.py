@@ -29,7 +29,7 @@ async def profile_in(
     managed = cluster.managed.get(deployment)
     candidates = [
         *access.namespaces,
-        *(child.temporal_namespace for workload in own for child in workload.children),
+        *(child.manifest.temporal_namespace for workload in own for child in workload.children),
         *(
             r.temporal_namespace
             for r in cluster.records[::-1]

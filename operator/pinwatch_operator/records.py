@@ -6,13 +6,16 @@ WorkerDeployment. Either can be deleted while runs are still pinned, so each is 
 
 import hashlib
 import json
+import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_core.lenient import mapping
+from pinwatch_core.lenient import mapping, mappings
+from pinwatch_core.pod_template import ConfigReference, config_references, containers
 from pinwatch_operator.access import Endpoint
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_worker.errors import PinwatchError
@@ -33,7 +36,8 @@ class Manifest:
     @classmethod
     def of(cls, content: Mapping[str, Any]) -> Manifest:
         text = json.dumps(content, sort_keys=True, separators=(",", ":"))
-        return cls(text, mapping(content, "metadata", "labels").get(GROUP_LABEL, ""))
+        # A Deployment and its record then share one text.
+        return cls(sys.intern(text), mapping(content, "metadata", "labels").get(GROUP_LABEL, ""))
 
     @property
     def content(self) -> dict[str, Any]:
@@ -43,6 +47,17 @@ class Manifest:
     @property
     def template(self) -> Mapping[str, Any]:
         return mapping(self.content, "spec", "template")
+
+    @cached_property
+    def needs(self) -> tuple[ConfigReference, ...]:
+        """The ConfigMaps and Secrets without which its pods cannot start."""
+        return tuple(reference for reference in config_references(self.template) if not reference.optional)
+
+    @cached_property
+    def temporal_namespace(self) -> str | None:
+        """Where its workers connect. The controller's variable comes last, and so wins."""
+        variables = [v for each in containers(self.template) for v in mappings(each, "env")]
+        return {each.get("name"): each.get("value") for each in variables}.get("TEMPORAL_NAMESPACE")
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -47,6 +47,7 @@ def test_verdict(name, judged):
     ours, theirs = judged[0][name], judged[1][name]
     assert ours["verdict"] in EXPECTED[name], ours["message"]
     assert DRIFTING.get(name, "") in ours["message"]
+    assert "ActivityType:(Name" not in ours["message"], "Go's dump of an event is left out"
     assert theirs == "pass" or ours["verdict"] != "pass"
 
 

@@ -16,7 +16,7 @@ from pinwatch_ci.sources import kit
 from pinwatch_core.programs import tool
 from tests.support import ROOT
 from tests.support.github import matches
-from tests.support.manifests import NEXT_IMAGE, load, write
+from tests.support.manifests import NEXT_IMAGE, WORKER, load, write
 
 VERSION = kit.version()
 HOME = f"git+https://github.com/acme/pinwatch.git@v{VERSION}"
@@ -366,3 +366,12 @@ def test_bad_input_writes_nothing(arguments, cause):
     }
     assert cause in init(*arguments, files=files, code=2)
     assert written() == set(files)
+
+
+def test_a_worker_deployment_that_the_repository_already_has_is_pointed_out():
+    init("shop", *APP, "--platform", files={"shop/app.py": ""}, home=str(ROOT))
+    git(Path(), "add", ".")
+    assert "There is a WorkerDeployment" not in init("shop", *APP, home=str(ROOT))
+    write(Path(), {"k8s/worker.yaml": WORKER})
+    git(Path(), "add", ".")
+    assert "There is a WorkerDeployment in k8s/worker.yaml" in init("shop", *APP, home=str(ROOT))

@@ -54,9 +54,6 @@ def base_image():
 
 
 def _bootstrap(root):
-    settings = root / "etc/dpkg/dpkg.cfg.d"
-    settings.mkdir(parents=True)
-    (settings / "lean").write_text("force-unsafe-io\n")
     debootstrap = system_program("debootstrap", "debootstrap")
     subprocess.run(
         [
@@ -64,15 +61,20 @@ def _bootstrap(root):
             "--mount",
             debootstrap,
             "--variant=minbase",
-            "--include=ca-certificates",
+            "--foreign",  # Only unpacks the essentials. Configuring them is most of the time, and not needed.
             "bookworm",
             root,
         ],
         check=True,
         stdout=subprocess.DEVNULL,
     )
-    for bulky in ("var/cache/apt", "var/lib/apt/lists", "usr/share/doc", "usr/share/locale"):
+    for bulky in ("debootstrap", "var/cache/apt", "var/lib/apt/lists", "usr/share/doc", "usr/share/locale"):
         shutil.rmtree(root / bulky)
+    if (root / "proc").is_symlink():  # As debootstrap leaves it inside a container.
+        (root / "proc").unlink()
+    for name in ("passwd", "group"):
+        shutil.copy(root / f"usr/share/base-passwd/{name}.master", root / "etc" / name)
+    (root / TRUST_STORE).parent.mkdir(parents=True, exist_ok=True)
     unused = shutil.ignore_patterns("conda-meta", "include", "man", "terminfo", "*.a")
     shutil.copytree(
         fetched("python==3.15.1"), root / "usr/local", symlinks=True, ignore=unused, dirs_exist_ok=True

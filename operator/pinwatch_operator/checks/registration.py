@@ -104,5 +104,5 @@ def _other_namespace(
     for other in snapshot.namespaces:
         if other is not namespace and (twin := other.builds.get(build.version)) and twin.pollers:
             return other.endpoint.namespace
-    configured = workload.child and workload.child.temporal_namespace
+    configured = workload.child and workload.child.manifest.temporal_namespace
     return configured if configured and configured != namespace.endpoint.namespace else None

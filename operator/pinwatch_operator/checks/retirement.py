@@ -52,7 +52,7 @@ def not_retired(snapshot: Snapshot) -> Iterator[Symptom]:
         if build.workload is None or not build.runs or build.runs.count:
             continue
         for child in build.workload.children:
-            belongs_here = child.temporal_namespace in (None, namespace.endpoint.namespace)
+            belongs_here = child.manifest.temporal_namespace in (None, namespace.endpoint.namespace)
             if belongs_here and (leftover := _leftover(snapshot, build, child)):
                 yield Symptom(
                     message=f"Deployment {child.name} holds no runs and is still there: {leftover[1]}.",

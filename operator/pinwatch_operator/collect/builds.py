@@ -101,8 +101,10 @@ class BuildReader:
     async def _read_queues(self, builds: Collection[Build]) -> None:
         async def describe(build: Build) -> None:
             settled = build.since is not None and build.seen - build.since > timedelta(minutes=2)
+            # The server answers by querying a workflow of its own, so a large fleet is asked less often.
+            max_age = max(60, len(self.builds)) if settled else 8
             read = self._reading.cached(
-                deployments.describe_version, build.version, max_age=60 if settled else 8, stamp=build.status
+                deployments.describe_version, build.version, max_age=max_age, stamp=build.status
             )
             if facts := await self._reading.attempt(read, "task queues", build.version):
                 self.builds[build.version] = as_described(self.builds[build.version], facts)

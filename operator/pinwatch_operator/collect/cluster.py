@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import itertools
 import time
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
@@ -14,7 +15,7 @@ from temporalio.envconfig import ClientConfigProfile
 
 from pinwatch_core.kube import Kube, KubeError, Object
 from pinwatch_core.manifests import RENAMED_KINDS, ConnectionSpec, WorkerDeployment
-from pinwatch_core.pod_template import ConfigReference, config_references
+from pinwatch_core.pod_template import ConfigReference
 from pinwatch_operator.access import ClusterScope, Endpoint
 from pinwatch_operator.collect.cache import Cache
 from pinwatch_operator.collect.credentials import profile_for
@@ -193,18 +194,18 @@ class ClusterReader:
     async def _with_missing_config(
         self, running: dict[Version, Workload], records: tuple[Record, ...]
     ) -> dict[Version, Workload]:
-        manifests = known_manifests(records, running)
+        needs = {
+            version: sorted({reference for manifest in by_group.values() for reference in manifest.needs})
+            for version, by_group in known_manifests(records, running).items()
+        }
 
         async def check(version: Version) -> None:
-            templates = [manifest.template for manifest in manifests[version].values()]
-            needed = sorted(
-                {ref for each in templates for ref in config_references(each) if not ref.optional}
-            )
-            gone = await asyncio.gather(*(self._is_gone(version, reference) for reference in needed))
-            missing = tuple(reference for reference, is_gone in zip(needed, gone, strict=True) if is_gone)
-            running[version] = replace(running.get(version, Workload()), missing_config=missing)
+            gone = await asyncio.gather(*(self._is_gone(version, reference) for reference in needs[version]))
+            missing = tuple(itertools.compress(needs[version], gone))
+            running[version] = replace(running[version], missing_config=missing)
 
-        await asyncio.gather(*map(check, manifests))
+        running |= {version: Workload() for version in needs if version not in running}
+        await asyncio.gather(*map(check, filter(needs.get, needs)))
         return running
 
     async def _is_gone(self, version: Version, reference: ConfigReference) -> bool:

@@ -23,7 +23,9 @@ def wanted_records(cluster: ClusterState) -> Iterator[Record]:
         owner = cluster.managed.get(version.deployment_name)
         # A Deployment may be deleted at any moment, so it is recorded before it holds any run.
         for child in workload.children:
-            if not child.restored and (namespace := child.temporal_namespace or (owner and owner.namespace)):
+            if not child.restored and (
+                namespace := child.manifest.temporal_namespace or (owner and owner.namespace)
+            ):
                 yield Record(
                     deployment=version.deployment_name,
                     temporal_namespace=namespace,

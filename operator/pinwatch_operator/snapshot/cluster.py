@@ -8,8 +8,7 @@ from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
-from pinwatch_core.lenient import mappings
-from pinwatch_core.pod_template import ConfigReference, containers
+from pinwatch_core.pod_template import ConfigReference
 from pinwatch_operator.access import Endpoint
 from pinwatch_operator.kube_name import KubeName
 from pinwatch_operator.records import Manifest, Record
@@ -62,14 +61,6 @@ class Child:
     @property
     def scales_from_zero(self) -> bool:
         return self.replicas == 0 and self.autoscaler is not None and self.autoscaler.from_zero
-
-    @property
-    def temporal_namespace(self) -> str | None:
-        """Where its workers connect. The controller's variable comes last, and so wins."""
-        variables = [v for each in containers(self.manifest.template) for v in mappings(each, "env")]
-        return {variable.get("name"): variable.get("value") for variable in variables}.get(
-            "TEMPORAL_NAMESPACE"
-        )
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -13,6 +13,7 @@ from pinwatch_ci.release.init.image import Image
 from pinwatch_ci.release.init.pipeline import code_options
 from pinwatch_ci.release.init.project import ROOT, Project
 from pinwatch_ci.runners.containers import find_engine
+from pinwatch_ci.sources.remote_charts import WORKER_CHART
 from pinwatch_core.text import plural, shell
 from pinwatch_worker.errors import PinwatchError
 
@@ -49,6 +50,19 @@ def _lacking(path: Path, wanted: bytes) -> list[str]:
     present = {line.strip() for line in read_text(path).splitlines()}
     lines = [line for line in wanted.decode().splitlines() if line.strip() not in present]
     return [line for line in lines if not re.match(r"\s*(#|$)|.*(unreleased|example\.com|sha256:0)", line)]
+
+
+def present_workers() -> Iterator[str]:
+    """The chart gives a worker a name of its own, and runs stay pinned to the name that they began under."""
+    kind = r"^kind: *.?(Temporal)?WorkerDeployment\W*$"
+    with contextlib.suppress(GitError):  # It also fails if nothing matches.
+        files = git(ROOT, "grep", "-lE", kind, "--", "*.yaml", "*.yml", f":!charts/{WORKER_CHART}").split(
+            "\n"
+        )
+        yield (
+            f"There is a WorkerDeployment in {', '.join(files)}. If the kit replaces it, keep its Kubernetes "
+            "namespace, and its name with temporal.workerDeploymentNames, or its open runs are stranded."
+        )
 
 
 def edits(draft: Draft, written: Sequence[Path]) -> Iterator[str]:

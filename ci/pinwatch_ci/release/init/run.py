@@ -31,6 +31,7 @@ def init(project: Project | None, repository: Repository, home: Home, *, platfor
         raise PinwatchError(f"cannot write {error.filename}: {error.strerror}") from error
     lines, steps = list(next_steps.outcome(draft, written, kept)), list(next_steps.edits(draft, written))
     if project and image:
+        lines += next_steps.present_workers()
         steps += next_steps.first_corpus(project, image)
         if next_steps.needs_corpus(project):
             lines.append("capture reads this worker's runs from TEMPORAL_ADDRESS, or else localhost:7233.")
