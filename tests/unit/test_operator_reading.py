@@ -8,14 +8,19 @@ from types import SimpleNamespace
 import pytest
 from temporalio.api.worker.v1 import WorkerHeartbeat
 from temporalio.api.workflowservice import v1 as api
+from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core.manifests import UnknownShape, WorkerDeployment
+from pinwatch_operator.collect import releases
 from pinwatch_operator.collect.cache import Cache
+from pinwatch_operator.collect.deployments import VersionFacts
 from pinwatch_operator.collect.memory import Memory
+from pinwatch_operator.collect.pace import CONTINUOUS
 from pinwatch_operator.collect.pollers import heartbeat_of, read_heartbeats
+from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.collect.workloads import pod_of
 from pinwatch_operator.snapshot.cluster import PodState, Workload
-from pinwatch_operator.snapshot.temporal import RECONNECT, Probe
+from pinwatch_operator.snapshot.temporal import RECONNECT, Probe, Status
 from pinwatch_operator.temporal.abilities import Abilities
 from pinwatch_operator.temporal.calls import Budget, Calls, Unreadable
 from pinwatch_operator.temporal.clock import ServerClock
@@ -179,6 +184,28 @@ async def test_an_old_answer_serves_while_a_new_one_is_read_but_a_new_stamp_wait
     waiting = asyncio.create_task(cache.get("key", answers.get, max_age=0, stamp="changed"))
     asyncio.get_running_loop().call_soon(answers.put_nowait, "second")
     assert await waiting == "second"
+
+
+async def test_builds_that_were_released_together_all_stay_under_watch(monkeypatch):
+    asked = asyncio.Queue()
+
+    async def no_suspects(_, watched):
+        asked.put_nowait(len(watched))
+        return set()
+
+    monkeypatch.setattr(releases, "_suspects", no_suspects)
+    now = datetime.now(UTC)
+    versions = {}
+    for name in "abc":
+        versions[Version(name, "old")] = VersionFacts(Status.DRAINING, last_current=now)
+        versions[Version(name, "new")] = VersionFacts(Status.CURRENT, since=now)
+    cache, call = Cache(background=True), SimpleNamespace(clock=ServerClock())
+    reading = Reading(None, call, cache, CONTINUOUS, Thresholds(), None)
+    for _ in range(2):  # The second time, the old answer serves while a new one is fetched.
+        assert await releases.ReleaseReader().read(reading, versions) == ()
+        assert await asked.get() == 3
+        await asyncio.sleep(0)
+        cache._entries["suspect builds"].finished -= 60
 
 
 async def test_a_failed_refresh_is_not_hidden_behind_the_old_answer():

@@ -1,6 +1,6 @@
 """Old versions: those that could not come back, and those that will not go."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from pinwatch_core.text import span
@@ -93,12 +93,11 @@ def _leftover(snapshot: Snapshot, build: Build, child: Child) -> tuple[str, str]
 
 def autoscaler_conflict(snapshot: Snapshot) -> Iterator[Symptom]:
     """Turning autoscaling off in Git leaves the autoscaler, since the controller owns its template."""
-    workloads = snapshot.cluster.workloads.items() if snapshot.cluster else ()
+    children: dict[str, list[Child]] = defaultdict(list)
+    for version, workload in snapshot.cluster.workloads.items() if snapshot.cluster else ():
+        children[version.deployment_name] += workload.children
     for managed in snapshot.worker_deployments():
-        children = [
-            c for version, w in workloads if version.deployment_name == managed.name for c in w.children
-        ]
-        for child in children:
+        for child in children[managed.name]:
             spec, scaler = managed.spec_of(child.group), child.autoscaler
             if scaler and spec and spec.replicas is not None and not child.restored:
                 kind, name = (

@@ -38,7 +38,8 @@ class Cache:
     ) -> T:
         """The last answer of `read`, or its error. An answer given under another `stamp` is void.
 
-        An old answer serves while a new one is fetched, unless the caller is `urgent`.
+        An old answer serves while a new one is fetched, unless the caller is `urgent`. So `read` may be kept
+        and called much later: bind what it needs with `partial`, and no more.
         """
         entry = self._entries.get(key)
         if entry is None or entry.stamp != stamp:

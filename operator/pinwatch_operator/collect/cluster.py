@@ -70,22 +70,16 @@ class ClusterReader:
     async def read(self) -> tuple[ClusterState, list[Gap]]:
         """Raises KubeError if the essentials cannot be listed."""
         self._gaps = []
-        # Let every call end before raising, so that none outlives the scan.
-        resources, connections, children, pods, recorded = await asyncio.gather(
-            self._list("WorkerDeployment"),
-            self._list("Connection"),
-            self._by_version(self._children),
-            self._by_version(self._pods),
-            self._records(),
-            return_exceptions=True,
-        )
-        managed, passed_over = await self._managed(_listed(resources), _listed(connections))
+        # One after another, since each answer is held whole while it is read.
+        resources, connections = await self._list("WorkerDeployment"), await self._list("Connection")
+        records = await self._records()
+        children, pods = await self._by_version(self._children), await self._by_version(self._pods)
+        managed, passed_over = await self._managed(resources, connections)
         # An autoscaler's floor matters at once for a Deployment at zero, and otherwise hardly changes.
-        idle = any(child.replicas == 0 for each in _listed(children).values() for child in each)
+        idle = any(child.replicas == 0 for each in children.values() for child in each)
         if idle or time.monotonic() > self._autoscalers_due:
             self._autoscalers = await self._read_autoscalers()
-        running = workloads(_listed(children), _listed(pods), self._autoscalers)
-        records = _listed(recorded)
+        running = workloads(children, pods, self._autoscalers)
         running, old_objects, uids = await asyncio.gather(
             self._with_missing_config(running, records),
             self._old_objects(),
@@ -249,9 +243,3 @@ def _dated_record(revision: Object) -> tuple[str, Record | Gap]:
         return created, Record.from_revision(revision)
     except PinwatchError as error:
         return created, Gap(subject=f"record {KubeName.of(revision)}", cause=str(error), checks=())
-
-
-def _listed[T](result: T | BaseException) -> T:
-    if isinstance(result, BaseException):
-        raise result
-    return result

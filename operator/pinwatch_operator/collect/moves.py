@@ -1,13 +1,15 @@
 """Runs that a rescue began to move and did not finish moving."""
 
 import asyncio
+import itertools
 from collections import defaultdict
 from collections.abc import Collection
+from functools import partial
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
 from pinwatch_core import visibility
-from pinwatch_core.visibility import USED_VERSIONS, VERSION, literal
+from pinwatch_core.visibility import USED_VERSIONS, VERSION
 from pinwatch_operator.collect import runs
 from pinwatch_operator.collect.reading import Reading
 from pinwatch_operator.ids import CheckId
@@ -19,7 +21,7 @@ from pinwatch_worker.errors import PinwatchError
 # Each suspect costs a describe, so a scan takes on this many new ones and leaves the rest for the next.
 _DESCRIBED_PER_SCAN = 2000
 _LISTED = 20_000
-_VERSIONS_PER_QUERY = 100
+_DEPLOYMENTS_PER_QUERY = 50
 
 
 class MoveReader:
@@ -30,7 +32,8 @@ class MoveReader:
         if not reading.call.abilities.traces_moves:
             return {}
         checks = [CheckId.RESCUE_INCOMPLETE]
-        read = reading.cache.get("moves", lambda: self._read(reading.call, versions), max_age=30)
+        max_age = max(30, len(versions))  # The server reads every open run for it.
+        read = reading.cache.get("moves", partial(self._read, reading.call, versions), max_age=max_age)
         found, unseen = await reading.attempt(read, "moved runs", checks=checks) or ({}, False)
         if unseen:
             reading.note_gap(
@@ -57,15 +60,17 @@ class MoveReader:
 
 async def _suspects(call: Calls, versions: Collection[Version]) -> tuple[list[ListedRun], bool]:
     """Pinned runs that have used a build other than the one they show, or have not yet used that one."""
-    values = [
-        literal(visibility.version_value(version)) for version in versions if visibility.searchable(version)
-    ]
+    by_deployment = defaultdict(list)
+    for version in filter(visibility.searchable, versions):
+        by_deployment[version.deployment_name].append(version)
     found: dict[str, ListedRun] = {}
     complete = True
-    for start in range(0, len(values), _VERSIONS_PER_QUERY):
-        some = values[start : start + _VERSIONS_PER_QUERY]
-        moved = " OR ".join(f"({USED_VERSIONS}={value} AND {VERSION}!={value})" for value in some)
-        moved += f" OR ({VERSION} IN ({', '.join(some)}) AND {USED_VERSIONS} NOT IN ({', '.join(some)}))"
+    for deployments in itertools.batched(by_deployment.values(), _DEPLOYMENTS_PER_QUERY, strict=False):
+        # A move stays within its deployment, so one term can serve for one version of each.
+        rows = (visibility.version_list(filter(None, row)) for row in itertools.zip_longest(*deployments))
+        moved = " OR ".join(f"({USED_VERSIONS} IN {row} AND {VERSION} NOT IN {row})" for row in rows)
+        known = visibility.version_list(itertools.chain(*deployments))
+        moved += f" OR ({VERSION} IN {known} AND {USED_VERSIONS} NOT IN {known})"
         page, whole = await runs.newest(
             call, f"{visibility.PINNED} AND {USED_VERSIONS} IS NOT NULL AND ({moved})", _LISTED
         )

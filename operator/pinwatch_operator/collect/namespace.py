@@ -59,7 +59,11 @@ class NamespaceReader:
             _describe_deployments(reading, stamps), _server_notices(reading), pollers.set_clock(self.call)
         )
         builds = BuildReader(reading, self._memory, versions)
-        recorded = [record.version for record in (cluster.records if cluster else ()) if record.version]
+        recorded = [
+            record.version
+            for record in (cluster.records if cluster else ())
+            if record.version and record.temporal_namespace == self._endpoint.namespace
+        ]
         (
             (_, open_runs, comparisons),
             schedules,

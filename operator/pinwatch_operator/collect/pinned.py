@@ -6,7 +6,9 @@ the others, so it is remembered as crowded, left out of that query, and counted 
 """
 
 import asyncio
+import random
 from collections.abc import Collection
+from functools import partial
 
 from temporalio.common import WorkerDeploymentVersion as Version
 
@@ -20,6 +22,7 @@ from pinwatch_operator.temporal.calls import Calls
 
 _COUNTED_ONE_BY_ONE = 20
 _ASKED_AT_ONCE = 8
+_BUILDS_PER_SECOND = 7
 _ROWS_PER_VERSION = 10
 _NEEDS_COUNTS = (CheckId.CANNOT_RESTART, CheckId.DRAINING_TOO_LONG, CheckId.NOT_RETIRED)
 
@@ -46,7 +49,15 @@ async def _list_others(
         if reading.only
         else visibility.PINNED
     )
-    census = runs.census(reading.call, query, excluding=alive | crowded, rows=rows, likely=likely)
+    # The server reads every open run for this. So in a large fleet the answer stands for a few scans, until
+    # a build changes. The chance keeps the namespaces from all asking in the same scan.
+    census = reading.cache.get(
+        "census",
+        partial(runs.census, reading.call, query, excluding=alive | crowded, rows=rows, likely=likely),
+        max_age=min(len(alive) // _BUILDS_PER_SECOND, 30) * random.uniform(0.5, 1),
+        stamp=(alive, doubtful, crowded.copy()),
+        urgent=True,
+    )
     found = await reading.attempt(census, "pinned runs")
     if found is None:
         return {}
@@ -72,7 +83,7 @@ async def _count(reading: Reading, versions: set[Version]) -> dict[Version, Runs
     # A fleet of another size is counted anew, which is cheaper than counting many newcomers one by one.
     together = reading.cache.get(
         ("counts", len(versions) // _COUNTED_ONE_BY_ONE),
-        lambda: _counts(reading.call, versions),
+        partial(_counts, reading.call, versions),
         max_age=max(15, len(versions)),
     )
     known = await reading.attempt(together, "run counts", checks=_NEEDS_COUNTS)
@@ -91,8 +102,9 @@ async def _count(reading: Reading, versions: set[Version]) -> dict[Version, Runs
 
 async def _counts(call: Calls, versions: Collection[Version]) -> dict[Version, int]:
     counts = dict.fromkeys(versions, 0)
-    if len(versions) > _COUNTED_ONE_BY_ONE:
-        page, complete = await runs.newest(call, visibility.PINNED, _ROWS_PER_VERSION * len(versions))
+    rows = _ROWS_PER_VERSION * len(versions)
+    if len(versions) > _COUNTED_ONE_BY_ONE and await runs.count(call, visibility.PINNED) < rows:
+        page, complete = await runs.newest(call, visibility.PINNED, rows)
         if complete:
             return counts | {version: len(found) for version, found in runs.by_version(page).items()}
     totals = await asyncio.gather(*(runs.count(call, visibility.pinned_to(version)) for version in counts))

@@ -81,6 +81,9 @@ async def _lull(call: Calls, version: Version, patience: timedelta) -> Lull | No
     finished_here, cut = f"{_FINISHED} AND {own_work}", call.clock.now() - patience
     if (await runs.newest(call, f"{finished_here} AND CloseTime > '{cut.isoformat()}'", 1))[0]:
         return None
+    finished_anywhere = f"{_FINISHED} AND {visibility.in_deployment(version.deployment_name)}"
+    if not (await runs.newest(call, finished_anywhere, 1))[0]:
+        return None  # Its runs may be meant to last for ever.
     last = None
     for _ in range(_STEPS_TO_THE_LAST):  # A list has no promised order, so ask for later ones until all fit.
         later = f" AND CloseTime > '{last.isoformat()}'" if last else ""
@@ -94,8 +97,7 @@ async def _lull(call: Calls, version: Version, patience: timedelta) -> Lull | No
     if not waiting:
         return None
     of_type = f"WorkflowType={literal(Counter(run.workflow_type for run in waiting).most_common(1)[0][0])}"
-    in_deployment = visibility.in_deployment(version.deployment_name)
-    finished, _ = await runs.newest(call, f"{_FINISHED} AND {in_deployment} AND {of_type}", 50)
+    finished, _ = await runs.newest(call, f"{finished_anywhere} AND {of_type}", 50)
     return Lull(await runs.with_oldest(call, f"{open_runs} AND {of_type}"), tuple(finished))
 
 

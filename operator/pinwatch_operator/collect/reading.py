@@ -1,8 +1,9 @@
 """One pass over one Temporal namespace: what its collectors share, and where they note what they missed."""
 
 from collections.abc import Awaitable, Callable, Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
+from functools import partial
 from typing import Any
 
 from temporalio.common import WorkerDeploymentVersion as Version
@@ -39,9 +40,14 @@ class Reading:
             if managed.endpoint == self.endpoint and self.only in (None, managed.name)
         ]
 
+    @property
+    def for_later(self) -> Reading:
+        """For a read that may outlast the scan, and must not keep the scan's cluster in memory."""
+        return replace(self, cluster=None)
+
     async def cached[T](self, read: Callable[..., Awaitable[T]], *arguments: Any, **keeping: Any) -> T:
         """`read(call, *arguments)`, remembered as `Cache.get` is told by `keeping`."""
-        return await self.cache.get((read, *arguments), lambda: read(self.call, *arguments), **keeping)
+        return await self.cache.get((read, *arguments), partial(read, self.call, *arguments), **keeping)
 
     async def attempt[T](
         self,

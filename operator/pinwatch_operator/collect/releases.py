@@ -12,6 +12,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
+from functools import partial
 
 from temporalio.api.workflowservice import v1 as api
 from temporalio.common import WorkerDeploymentVersion as Version
@@ -75,7 +76,7 @@ class ReleaseReader:
         currents = [each for each in releases if each.share is None]
         checks = [CheckId.BUILD_FAILING]
         if len(currents) > _FEW_RELEASES:
-            read = reading.cache.get("suspect builds", lambda: _suspects(reading.call, currents), max_age=15)
+            read = reading.cache.get("suspect builds", partial(_suspects, reading.call, currents), max_age=15)
             suspects = await reading.attempt(read, "new builds' runs", checks=checks) or ()
             currents = [each for each in currents if each.new in suspects]
 
@@ -84,7 +85,7 @@ class ReleaseReader:
             urgent = release.share is not None and len(ramps) <= _FEW_RELEASES
             read = reading.cache.get(
                 ("release", release.new),
-                lambda: self._compare(reading, release),
+                partial(self._compare, reading.for_later, release),
                 max_age=3 if urgent else 15,
                 stamp=(release.share, release.step_since),
                 urgent=urgent,

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from itertools import pairwise
 from typing import Any
 
@@ -39,7 +40,7 @@ async def read_schedules(reading: Reading) -> tuple[ScheduleFacts, ...]:
         entry.schedule_id: [action.start_workflow_result.workflow_id for action in entry.info.recent_actions]
         for entry in (*active, *stopped)
     }
-    read = reading.cache.get("scheduled runs", lambda: _last_runs(reading.call, started), max_age=20)
+    read = reading.cache.get("scheduled runs", partial(_last_runs, reading.call, started), max_age=20)
     checks = (CheckId.SCHEDULE_FAILING, CheckId.QUEUE_NOT_SERVED)
     recent = await reading.attempt(read, "scheduled runs", checks=checks) or {}
     states = [

@@ -13,6 +13,7 @@ import time
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Mapping
 from datetime import datetime
+from functools import partial
 from itertools import zip_longest
 
 from pinwatch_core import visibility
@@ -40,7 +41,7 @@ class Sampler:
 
     async def read(self, reading: Reading) -> Sample:
         max_age = min(30, reading.limits.unserved_after.total_seconds() / 4)
-        read = reading.cache.get("open runs", lambda: self._read(reading), max_age=max_age)
+        read = reading.cache.get("open runs", partial(self._read, reading.for_later), max_age=max_age)
         return await reading.attempt(read, "waiting runs", checks=_CHECKS) or Sample()
 
     async def _read(self, reading: Reading) -> Sample:
@@ -74,7 +75,8 @@ class Sampler:
         for run, task in waits:
             by_queue[task.queue, task.started].append(run)
         self._waiting = [run for group in by_queue.values() for run in group[:_PER_END]][:_DESCRIBED]
-        return Sample(len(listed) if complete else await runs.count(call, query), described)
+        # Only whether there are more matters, and counting them would have the server read every run.
+        return Sample(len(listed) if complete else max(len(listed), len(described)) + 1, described)
 
     async def _walk(self, call: Calls, query: str) -> list[ListedRun]:
         older = f" AND {runs.started_before(self._walked_to)}" if self._walked_to else ""

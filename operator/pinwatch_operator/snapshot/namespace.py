@@ -78,7 +78,7 @@ class DescribedRun:
 class Sample:
     """Some of the runs that match a query, described."""
 
-    total: int = 0
+    total: int = 0  # Of open runs, only a lower bound.
     described: tuple[DescribedRun, ...] = ()
 
     @property
