@@ -17,6 +17,8 @@ settings.register_profile(
     "seeded", derandomize=True, deadline=None, database=None, suppress_health_check=[HealthCheck.too_slow]
 )
 settings.load_profile("seeded")
+# A dozen Go programs share the cores, and their spare threads would spin while they wait for one.
+os.environ["GOMAXPROCS"] = "1"
 if "TEMPORAL_SERVER_BIN" in os.environ:
     servers.TemporalServer = RealTemporalServer  # Before any test file imports it.
 

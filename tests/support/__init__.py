@@ -12,7 +12,17 @@ ROOT = Path(__file__).parents[2]
 def go_build(program):
     """Unoptimised, since compiling Temporal's SDK is most of what these workers cost."""
     flags = ["-buildvcs=false", "-gcflags=all=-N -l -dwarf=false", "-ldflags=-s -w"]
-    return ["env", "CGO_ENABLED=0", "GOGC=400", tool("go"), "build", *flags, "-o", program]
+    return [
+        "env",
+        "--unset=GOMAXPROCS",
+        "CGO_ENABLED=0",
+        "GOGC=400",
+        tool("go"),
+        "build",
+        *flags,
+        "-o",
+        program,
+    ]
 
 
 def missing(what):
