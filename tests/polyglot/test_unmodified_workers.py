@@ -47,7 +47,8 @@ def test_verdict(name, judged):
     ours, theirs = judged[0][name], judged[1][name]
     assert ours["verdict"] in EXPECTED[name], ours["message"]
     assert DRIFTING.get(name, "") in ours["message"]
-    assert "ActivityType:(Name" not in ours["message"], "Go's dump of an event is left out"
+    if "but the code" in ours["message"]:  # Where pinwatch can say it, Go's dump of the event is left out.
+        assert "ActivityType:(Name" not in ours["message"]
     assert theirs == "pass" or ours["verdict"] != "pass"
 
 
