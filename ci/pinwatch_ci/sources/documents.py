@@ -87,9 +87,14 @@ class Manifests:
     def having(self, role: str) -> list[Document]:
         return [document for document in self.documents if document.role == role]
 
-    def declares(self, role: str, name: str) -> bool:
-        """Anywhere. Unlike `find`, this may be asked while documents are still being added."""
-        return any(name in (each.name, each.at("spec", "target").get("name")) for each in self.having(role))
+    def declared(self) -> set[tuple[str, str]]:
+        """Roles and names, anywhere. Unlike `find`, this may be asked while documents are being added."""
+        return {
+            (each.role, str(name))
+            for each in self.documents
+            for name in (each.name, each.at("spec", "target").get("name"))
+            if name
+        }
 
     @cached_property
     def worker_scopes(self) -> set[str]:

@@ -176,12 +176,13 @@ def _readable_units(application: Document, manifests: Manifests, program: FindPr
 
 def _not_found(manifests: Manifests) -> set[str]:
     """The names of ConfigMaps and Secrets that a worker reads."""
+    declared = manifests.declared()
     return {
         reference.name
         for worker in manifests.having("WorkerDeployment")
         for spec in (worker.at("spec", "template"), worker.at("spec", "deployment", "template"))
         for reference in config_references(spec)
-        if reference.name and not manifests.declares(reference.kind, reference.name)
+        if reference.name and (reference.kind, reference.name) not in declared
     }
 
 
